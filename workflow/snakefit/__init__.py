@@ -1,0 +1,1 @@
+"""Reproducible linear regression studies."""

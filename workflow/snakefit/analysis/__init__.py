@@ -1,0 +1,1 @@
+"""Fitting, validation, inference, diagnostics and comparison."""

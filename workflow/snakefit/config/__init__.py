@@ -1,0 +1,1 @@
+"""Typed keys, the strict loader and grid expansion."""

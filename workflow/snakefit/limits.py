@@ -1,0 +1,12 @@
+"""Sizes past which input is refused at once. config/README.md lists them."""
+
+CONFIG_BYTES = 1_000_000
+CONFIG_VALUES = 200_000
+EXPERIMENTS = 500
+VARIANTS = 500
+DESIGN_COLUMNS = 10_000
+LEVELS = 2_000
+DEGREE = 20
+BASIS_SIZE = 500
+NESTING = 100
+MAGNITUDE = 1e100

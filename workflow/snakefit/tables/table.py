@@ -1,0 +1,120 @@
+"""A typed table whose columns are in memory or on disk, and are read a few rows at a time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from snakefit import storage
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.errors import SnakefitError, suggestion
+
+Rows: TypeAlias = Integers | slice
+"""Positions in a table, from 0. Users see them counted from 1."""
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Text, as positions in `labels`. A missing value is -1."""
+
+    codes: Integers
+    labels: Sequence[str]
+
+    @classmethod
+    def from_numbers(cls, numbers: Floats) -> "Coded":
+        distinct = np.unique(numbers[~np.isnan(numbers)])
+        codes = np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers)).astype(np.int32)
+        return cls(codes, [number_label(number) for number in distinct.tolist()])
+
+
+Values: TypeAlias = Floats | Coded
+
+
+def number_label(number: float) -> str:
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def is_missing(values: Values) -> Mask:
+    return values.codes < 0 if isinstance(values, Coded) else np.isnan(values)
+
+
+@dataclass
+class Column:
+    """What is known about a column. Numbers are float64 with NaN for missing; dates are days since 1970."""
+
+    kind: Literal["number", "date", "text"]
+    # Faults stop only a study that uses the column, and `strays` only one that keeps the row.
+    fault: str | None = None
+    strays: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass
+class Layout:
+    """A table without its cells."""
+
+    source: str
+    n_rows: int
+    columns: dict[str, Column]
+    # How the file was read, for the audit, such as {"separator": ";"}.
+    reading: dict[str, str] = field(default_factory=dict)
+    # Rows that must be excluded before the table is used, such as a row of totals, with the message that says so.
+    suspect_rows: dict[int, str] = field(default_factory=dict)
+
+
+class Table:
+    """Columns in memory."""
+
+    def __init__(self, layout: Layout, cells: dict[str, Values]) -> None:
+        self.layout = layout
+        self._cells = cells
+
+    def whole(self, name: str) -> Values:
+        return self._cells[name]
+
+    def read(self, name: str, rows: Rows) -> Values:
+        values = self.whole(name)
+        if isinstance(values, Coded):
+            return Coded(values.codes[rows], values.labels)
+        return values[rows]
+
+    def require(self, names: Iterable[str], rows: Integers | None = None) -> None:
+        """Refuse columns that do not exist, or that cannot be trusted on the given sorted rows."""
+        source = self.layout.source
+        for name in names:
+            column = self.layout.columns.get(name)
+            if column is None:
+                raise SnakefitError(f"{source} has no column '{name}'. {suggestion(name, self.layout.columns)}")
+            if column.fault:
+                raise SnakefitError(f"{source}, column '{name}': {column.fault}")
+            strays = np.fromiter(column.strays, int)
+            for row in strays if rows is None or not len(strays) else strays[np.isin(strays, rows)]:
+                raise SnakefitError(
+                    f"{source}, row {row + 1}, column '{name}': '{column.strays[row]}' is not a {column.kind}, unlike "
+                    "most of the column. Correct the cell, list its spelling under `missing`, leave the row out with "
+                    f"`exclude: [{row + 1}]`, or list the column under `categorical`."
+                )
+
+
+class StoredTable(Table):
+    """Columns in a folder: for the i-th, `i.cells` holds raw float64, or int32 codes into the list in `i.labels`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(storage.decode((folder / "layout").read_bytes(), Layout), {})
+        self._folder = folder
+        self._labels: dict[str, list[str]] = {}
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        return {name: str(self._folder / str(index)) for index, name in enumerate(self.layout.columns)}
+
+    def whole(self, name: str) -> Values:
+        # Mapped anew each time, so that its pages leave this process's memory with the array.
+        stem = self._stems[name]
+        if self.layout.columns[name].kind != "text":
+            return np.asarray(np.memmap(f"{stem}.cells", np.float64, "r"))
+        if name not in self._labels:
+            self._labels[name] = storage.decode(Path(f"{stem}.labels").read_bytes(), list[str])
+        return Coded(np.asarray(np.memmap(f"{stem}.cells", np.int32, "r")), self._labels[name])
