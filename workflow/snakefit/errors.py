@@ -1,8 +1,10 @@
 """The one error that users see, and help with wording it."""
 
 import difflib
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class SnakefitError(ValueError):
@@ -40,3 +42,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word.casefold()[:200], by_folded, n=1):
         return f"Did you mean '{by_folded[close[0]]}'?"
     return f"The choices are {listing(by_folded.values(), 20)}." if by_folded else "There are none."
+
+
+def require_file(path: Path) -> None:
+    if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises for a name that is too long)
+        others = sorted(str(other) for other in path.parent.glob("*.*")) if os.path.isdir(path.parent) else []  # noqa: PTH112
+        hint = suggestion(str(path), others) if others else "Paths start from the folder that the study runs in."
+        raise SnakefitError(f"there is no such file. {hint}")
+    if not os.access(path, os.R_OK):
+        raise SnakefitError("you may not read this file. Check its permissions.")

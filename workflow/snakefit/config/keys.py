@@ -15,24 +15,25 @@ def about(description: str, default: str | None = None) -> Meta:
     return Meta(description=description, extra={"default": default})
 
 
-class Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Keys(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Read(Keys, frozen=True):
+class Read(Keys, frozen=True, kw_only=True):
     """How to read a file that is ambiguous without help."""
 
     separator: Annotated[str | None, about("The character between cells; `tab` for a tab.", "detected")] = None
     decimal: Annotated[Literal[".", ","] | None, about("The decimal mark.", "detected")] = None
     encoding: Annotated[str | None, about("Text encoding, such as `utf-8` or `cp1252`.", "detected")] = None
-    skip_rows: Annotated[
-        Annotated[int, Meta(ge=0, le=10_000)] | None, about("Lines above the header.", "detected")
-    ] = None
+    skip_rows: Annotated[Annotated[int, Meta(ge=0, le=10_000)] | None, about("Lines above the header.", "detected")] = (
+        None
+    )
     sheet: Annotated[str | None, about("Name or number (from 1) of a workbook's sheet.", "the only one")] = None
+    names: Annotated[tuple[str, ...], about("A name for every column, in order.", "the header's")] = ()
     dates: Annotated[Literal["day_first", "month_first"] | None, about("How to read `03/04/2024`.", "detected")] = None
 
 
-class Validation(Keys, frozen=True):
+class Validation(Keys, frozen=True, kw_only=True):
     """How a dataset's rows are split. All of its experiments share the folds."""
 
     folds: Annotated[int, Meta(ge=2, le=1000), about("Number of folds.")] = 10
@@ -44,7 +45,7 @@ class Validation(Keys, frozen=True):
     time: Annotated[str | None, about("Column of numbers or dates; folds train on earlier rows only.")] = None
 
 
-class Dataset(Keys, frozen=True):
+class Dataset(Keys, frozen=True, kw_only=True):
     """A table and the rows to use."""
 
     path: Annotated[str, about("CSV or TSV (also gzipped), Parquet or Excel file, from the working directory.")]
@@ -68,7 +69,7 @@ class Dataset(Keys, frozen=True):
 RuleName = Literal["keep", "bonferroni", "studentized", "cooks", "iqr"]
 
 
-class OutlierRule(Keys, frozen=True):
+class OutlierRule(Keys, frozen=True, kw_only=True):
     """One pass that removes rows before the fit, redone inside every training set."""
 
     rule: Annotated[RuleName, about("Which statistic judges a row.")]
@@ -81,14 +82,14 @@ class OutlierRule(Keys, frozen=True):
         return self.threshold or {"studentized": 3.0, "cooks": 1.0, "iqr": 1.5}.get(self.rule, self.alpha)
 
 
-class DependentErrors(Keys, frozen=True):
+class DependentErrors(Keys, frozen=True, kw_only=True):
     """Standard errors for rows that are not independent. Give one key."""
 
     cluster: Annotated[str | None, about("Column whose groups may be correlated within.")] = None
     hac: Annotated[Annotated[int, Meta(ge=0, le=10_000)] | None, about("Lags of Newey-West errors.")] = None
 
 
-class Experiment(Keys, frozen=True):
+class Experiment(Keys, frozen=True, kw_only=True):
     """A model, or a grid of them."""
 
     dataset: Annotated[str | None, about("Name of a dataset.", "the only one")] = None
@@ -150,8 +151,18 @@ class Experiment(Keys, frozen=True):
     def cluster(self) -> str | None:
         return None if isinstance(self.errors, str) else self.errors.cluster
 
+    @property
+    def other_columns(self) -> list[tuple[str, str]]:
+        """The columns that keys other than the formula name, each with its key."""
+        named = [
+            ("weights", self.weights),
+            ("errors", self.cluster),
+            *(("outliers", c) for c in self.outlier_rule.columns),
+        ]
+        return [(key, column) for key, column in named if column]
 
-class Report(Keys, frozen=True):
+
+class Report(Keys, frozen=True, kw_only=True):
     """The report and its figures."""
 
     title: Annotated[str, about("The report's heading.")] = "Regression study"
@@ -160,7 +171,7 @@ class Report(Keys, frozen=True):
     ] = ("png",)
 
 
-class Config(Keys, frozen=True):
+class Config(Keys, frozen=True, kw_only=True):
     """A snakefit study."""
 
     datasets: Annotated[dict[str, Dataset], about("Datasets by name.")]

@@ -1,8 +1,8 @@
 """A typed table whose columns are in memory or on disk, and are read a few rows at a time."""
 
+import mmap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -46,6 +46,8 @@ class Column:
     """What is known about a column. Numbers are float64 with NaN for missing; dates are days since 1970."""
 
     kind: Literal["number", "date", "text"]
+    # The name of its files in a stored table.
+    stem: str = ""
     # Faults stop only a study that uses the column, and `strays` only one that keeps the row.
     fault: str | None = None
     strays: dict[int, str] = field(default_factory=dict)
@@ -60,7 +62,7 @@ class Layout:
     columns: dict[str, Column]
     # How the file was read, for the audit, such as {"separator": ";"}.
     reading: dict[str, str] = field(default_factory=dict)
-    # Rows that must be excluded before the table is used, such as a row of totals, with the message that says so.
+    # Rows that must be excluded before the table is used, such as a row of totals, with what gives them away.
     suspect_rows: dict[int, str] = field(default_factory=dict)
 
 
@@ -80,8 +82,8 @@ class Table:
             return Coded(values.codes[rows], values.labels)
         return values[rows]
 
-    def require(self, names: Iterable[str], rows: Integers | None = None) -> None:
-        """Refuse columns that do not exist, or that cannot be trusted on the given sorted rows."""
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse columns that do not exist or cannot be trusted."""
         source = self.layout.source
         for name in names:
             column = self.layout.columns.get(name)
@@ -89,32 +91,48 @@ class Table:
                 raise SnakefitError(f"{source} has no column '{name}'. {suggestion(name, self.layout.columns)}")
             if column.fault:
                 raise SnakefitError(f"{source}, column '{name}': {column.fault}")
-            strays = np.fromiter(column.strays, int)
-            for row in strays if rows is None or not len(strays) else strays[np.isin(strays, rows)]:
-                raise SnakefitError(
-                    f"{source}, row {row + 1}, column '{name}': '{column.strays[row]}' is not a {column.kind}, unlike "
-                    "most of the column. Correct the cell, list its spelling under `missing`, leave the row out with "
-                    f"`exclude: [{row + 1}]`, or list the column under `categorical`."
-                )
+
+    def complete(self, names: Sequence[str], rows: Integers) -> Mask:
+        """Which of `rows` have a value in all these columns. Stray text in such a row is refused."""
+        self.require(names)
+        complete = np.ones(self.layout.n_rows, bool)
+        for name in names:
+            values = self.whole(name)
+            with np.errstate(all="ignore"):
+                if isinstance(values, Coded) or np.isnan(values.sum()):
+                    missing = is_missing(values)
+                    missing[list(self.layout.columns[name].strays)] = False
+                    complete &= ~missing
+        for name in names:
+            if strays := self.layout.columns[name].strays:
+                for row in np.intersect1d(list(strays), rows[complete[rows]])[:1]:
+                    raise SnakefitError(self._stray_message(name, row))
+        return complete[rows]
+
+    def _stray_message(self, name: str, row: int) -> str:
+        column = self.layout.columns[name]
+        return (
+            f"{self.layout.source}, row {row + 1}, column '{name}': '{column.strays[row]}' is not a {column.kind}, "
+            "unlike most of the column. Correct the cell, list its spelling under `missing`, leave the row out with "
+            f"`exclude: [{row + 1}]`, or list the column under `categorical`."
+        ) + (" If it is part of the header, set `read: {skip_rows: ...}`." if row < 2 else "")
 
 
 class StoredTable(Table):
-    """Columns in a folder: for the i-th, `i.cells` holds raw float64, or int32 codes into the list in `i.labels`."""
+    """Columns in a folder. `<stem>.cells` holds raw float64, or int32 codes into the list in `<stem>.labels`."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(storage.decode((folder / "layout").read_bytes(), Layout), {})
+    def __init__(self, folder: Path, layout: Layout | None = None) -> None:
+        super().__init__(layout or storage.decode((folder / "layout").read_bytes(), Layout), {})
         self._folder = folder
         self._labels: dict[str, list[str]] = {}
 
-    @cached_property
-    def _stems(self) -> dict[str, str]:
-        return {name: str(self._folder / str(index)) for index, name in enumerate(self.layout.columns)}
-
     def whole(self, name: str) -> Values:
+        column = self.layout.columns[name]
         # Mapped anew each time, so that its pages leave this process's memory with the array.
-        stem = self._stems[name]
-        if self.layout.columns[name].kind != "text":
-            return np.asarray(np.memmap(f"{stem}.cells", np.float64, "r"))
+        with open(f"{self._folder}/{column.stem}.cells", "rb") as file:  # noqa: PTH123
+            cells = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if column.kind != "text":
+            return np.frombuffer(cells, np.float64)
         if name not in self._labels:
-            self._labels[name] = storage.decode(Path(f"{stem}.labels").read_bytes(), list[str])
-        return Coded(np.asarray(np.memmap(f"{stem}.cells", np.int32, "r")), self._labels[name])
+            self._labels[name] = storage.decode((self._folder / f"{column.stem}.labels").read_bytes(), list[str])
+        return Coded(np.frombuffer(cells, np.int32), self._labels[name])

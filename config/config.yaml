@@ -1,0 +1,65 @@
+# yaml-language-server: $schema=schema.json
+# How does height depend on weight? config/README.md explains every key.
+
+report:
+  title: Height and weight in the !Kung San census
+
+datasets:
+  howell:
+    path: data/Howell1.csv
+  adults:
+    path: data/Howell1.csv
+    filter: age >= 18
+    # Unshuffled folds only to match the published figures. For your own data, leave shuffling on.
+    validation: {folds: 5, shuffle: false, holdout: 0.25, seed: 69}
+  small:
+    path: data/Howell1.csv
+    sample: 25
+
+experiments:
+  # Among adults a straight line will do, and age and sex add to it.
+  simple:
+    dataset: adults
+    formula: height ~ weight
+  multiple:
+    dataset: adults
+    formula: height ~ weight + age + male
+    grid: {outliers: [keep, bonferroni]}
+
+  # With the children the line bends. Cross-validation picks the degree.
+  polynomial:
+    dataset: howell
+    formula: height ~ powers(weight, $degree)
+    grid: {$degree: 1..10}
+  cubic:
+    dataset: howell
+    formula: height ~ powers(weight, 3)
+    outliers: bonferroni
+
+  # Other ways to a curve: a penalty, a prior, or another basis.
+  regularized:
+    dataset: howell
+    formula: height ~ powers(weight, 9)
+    method: elastic_net
+    grid: {ridge_share: [0, 0.5, 1]}
+  bayesian:
+    dataset: howell
+    formula: height ~ powers(weight, $degree)
+    method: bayesian
+    grid: {$degree: 1..6}
+  basis:
+    dataset: howell
+    formula: height ~ $basis(weight, $size)
+    grid: {$basis: [bs, gaussian], $size: [4, 6, 8]}
+
+  # On 25 people degree 9 overfits, unless a penalty holds it back.
+  overfitting:
+    dataset: small
+    formula: height ~ powers(weight, 9)
+    grid: {method: [ols, ridge, lasso]}
+
+  # The same least squares by descent. Some of these rates fail, on purpose.
+  descent:
+    dataset: howell
+    formula: height ~ weight + age
+    grid: {solver: [newton, batch, minibatch, stochastic], learning_rate: [null, 0.01, 0.7]}

@@ -1,0 +1,25 @@
+# The pins are those of pyproject.toml; a test keeps the two equal.
+name: snakefit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - chardet==7.8.0
+      - clevercsv==0.8.5
+      - formulaic==1.2.2
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - msgspec==0.23.0
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - polars==2.2.0
+      - pyarrow==27.0.0
+      - python-calamine==0.12.0
+      - pyyaml==6.0.5
+      - scipy==1.17.1
+      - snakemake[reports]==9.27.2
+      - statsmodels==0.15.0
+      - threadpoolctl==3.8.0

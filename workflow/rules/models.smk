@@ -1,0 +1,105 @@
+rule remove_outliers:
+    """Build each variant's design, factor its folds, and apply its outlier rule."""
+    input:
+        experiment_inputs,
+    output:
+        stages("remove_outliers"),
+        **tables("excluded", "outliers"),
+    log:
+        "<results>/logs/remove_outliers/{experiment}.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} remove_outliers --input {input:q} --output {output:q} --log {log:q}"
+
+
+rule fit:
+    """Fit every variant, tuning λ where it is not given."""
+    input:
+        experiment_inputs,
+        stages("remove_outliers"),
+    output:
+        stages("fit"),
+        **tables("coefficients", "anova", "path", "trace", "accuracy", "nested"),
+    log:
+        "<results>/logs/fit/{experiment}.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} fit --input {input:q} --output {output:q} --log {log:q}"
+
+
+rule cross_validate:
+    """Score every variant with all choices redone inside each fold, select one, and save it."""
+    input:
+        experiment_inputs,
+        stages("remove_outliers", "fit"),
+    output:
+        stages("cross_validate"),
+        **tables("summary", "folds", "selection", "learning", "coverage"),
+        model=f"{EXPERIMENT}/model.msgpack",
+        held_out=f"{EXPERIMENT_WORK}/held_out",
+    log:
+        "<results>/logs/cross_validate/{experiment}.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} cross_validate --input {input:q} --output {output:q} --log {log:q}"
+
+
+rule diagnose:
+    """Test the assumptions, measure each row's influence, and say what matters."""
+    input:
+        experiment_inputs,
+        stages("remove_outliers", "fit", "cross_validate"),
+    output:
+        **tables("tests", "findings", "effects", "sensitivity"),
+        observations=f"{EXPERIMENT}/observations.parquet",
+    log:
+        "<results>/logs/diagnose/{experiment}.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} diagnose --input {input:q} --output {output:q} --log {log:q}"
+
+
+rule predict:
+    """Predict for the experiment's `predict` table."""
+    input:
+        settings_of("predict/{experiment}"),
+        predict_file,
+        experiment_inputs,
+        stages("remove_outliers", "fit", "cross_validate"),
+    output:
+        f"{EXPERIMENT}/predictions.csv",
+    log:
+        "<results>/logs/predict/{experiment}.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} predict --input {input:q} --output {output:q} --log {log:q}"

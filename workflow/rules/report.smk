@@ -1,0 +1,71 @@
+rule plot:
+    """Draw an experiment's figures and write its plain-text summary."""
+    input:
+        settings_file("plot"),
+        experiment_inputs,
+        rules.remove_outliers.output,
+        rules.fit.output,
+        rules.cross_validate.output,
+        rules.diagnose.output,
+    output:
+        figures=report(directory(f"{EXPERIMENT}/figures"), patterns=["{figure}.png"], caption="../captions/figure.rst", category="Experiments", subcategory="{experiment}", labels={"item": "{figure}"}),
+        text=report(f"{EXPERIMENT}/summary.txt", caption="../captions/summary.rst", category="Experiments", subcategory="{experiment}", labels={"item": "summary"}),
+    log:
+        "<results>/logs/plot/{experiment}.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} plot --input {input:q} --output {output:q} --log {log:q}"
+
+
+rule leaderboard:
+    """Rank the experiments of each dataset and target on the same rows and folds."""
+    input:
+        settings_file("leaderboard"),
+        expand([rules.read.output[0], rules.clean.output.selection], dataset=pipeline.datasets),
+        expand(rules.cross_validate.output.held_out, experiment=pipeline.experiments),
+    output:
+        report("<results>/leaderboard.csv", caption="../captions/leaderboard.rst", category="Answers", labels={"item": "leaderboard"}),
+    log:
+        "<results>/logs/leaderboard.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} leaderboard --input {input:q} --output {output:q} --log {log:q}"
+
+
+rule report:
+    """Put everything into one HTML page, with tables and a methods paragraph for papers."""
+    input:
+        settings_file("report"),
+        rules.leaderboard.output,
+        expand(rules.clean.output, dataset=pipeline.datasets),
+        expand([*rules.plot.output, *rules.remove_outliers.output, *rules.fit.output, *rules.cross_validate.output, *rules.diagnose.output], experiment=pipeline.experiments),
+    output:
+        page=report("<results>/report.html", caption="../captions/report.rst", category="Answers", labels={"item": "report"}),
+        manifest="<results>/manifest.json",
+        markdown="<results>/paper/models.md",
+        latex="<results>/paper/models.tex",
+        methods="<results>/paper/methods.md",
+        closing="<results>/work/closing.txt",
+    log:
+        "<results>/logs/report.log",
+    conda:
+        "../../environment.yml"
+    threads: pipeline.threads
+    resources:
+        mem_mb=pipeline.mem_mb,
+    params:
+        run=pipeline.run,
+    shell:
+        "{params.run:q} report --input {input:q} --output {output:q} --log {log:q}"

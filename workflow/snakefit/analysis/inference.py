@@ -1,0 +1,199 @@
+"""What a variant's final fit says about its coefficients and terms."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtr
+
+from snakefit.analysis import accuracy, covariance, schemas
+from snakefit.analysis.accuracy import Estimates
+from snakefit.analysis.covariance import Covariance, whiten
+from snakefit.analysis.memo import stage
+from snakefit.analysis.model import Hull, Model
+from snakefit.analysis.scoring import smear_of
+from snakefit.analysis.variant import Variant
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.design.design import Term
+from snakefit.solvers.factors import householder
+from snakefit.solvers.influence import LEVERAGE_ONE, row_squares
+from snakefit.tables.table import Rows
+
+
+class Inference:
+    def __init__(self, variant: Variant) -> None:
+        self.variant, self.key, self.memo = variant, variant.key, variant.memo
+        self.training, self.design, self.settings = variant.training, variant.design, variant.settings
+        self.least_squares = variant.settings.method == "ols"
+
+    @stage
+    def estimates(self) -> Estimates:
+        return accuracy.estimates(self.variant)
+
+    @stage
+    def robust(self) -> Covariance:
+        errors = self.settings.errors if self.least_squares else "classical"
+        return covariance.robust(self.training, self.variant.fit(), errors, self.training.kept)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        found = self.robust()
+        return covariance.classical(self.variant.fit(), self.estimates().rss) if found.spread is None else found
+
+    @cached_property
+    def user_root(self) -> Floats:
+        return self.training.expansion.to_user @ self.variant.fit().root
+
+    @cached_property
+    def aliased(self) -> Mask:
+        """The columns that have no estimate."""
+        mask = np.zeros(len(self.design.names), bool)
+        if self.least_squares and self.settings.solver != "pinv":
+            mask[self.training.final.least_squares.aliased] = True
+        return mask
+
+    def estimable(self, contrasts: Floats) -> Mask:
+        """Which rows of working-basis contrasts have one value, whichever least-squares solution is taken."""
+        found = self.training.final.least_squares if self.least_squares else None
+        if found is None or found.rank == len(found.theta):
+            return np.ones(len(contrasts), bool)
+        through_kept = (contrasts @ found.root) @ found.projection
+        lengths = np.linalg.norm(self.training.final.x, axis=0)
+        units = 1 / np.where(lengths > 0, lengths, np.sqrt(self.training.final.weight))
+        return np.abs(contrasts - through_kept) @ units <= 1e-7 * (np.abs(contrasts) @ units)
+
+    @cached_property
+    def _user_columns(self) -> Floats:
+        """The factor of the user's columns, centred when there is an intercept."""
+        factor = self.training.final
+        return (factor.centred(factor.x) if self.design.intercept else factor.x) @ self.training.expansion.to_working
+
+    def coefficients(self) -> list[schemas.Coefficient]:
+        factor, uncertainty = self.training.final, self.covariance
+        beta = np.where(self.aliased, np.nan, self.estimates().beta)
+        sd = np.where(np.isnan(beta) | self.settings.penalized, np.nan, uncertainty.sd(self.user_root))
+        if self.settings.solver == "pinv" and factor.least_squares.rank < len(beta):
+            sd[~self.estimable(self.training.expansion.to_user.toarray()) if uncertainty.df else slice(None)] = np.nan
+        statistic = beta / np.where((sd > 0) & self.least_squares, sd, np.nan)
+        p_value = 2 * stdtr(uncertainty.df, -np.abs(statistic))
+        margin = uncertainty.critical(self.settings.level) * sd
+        y_spread = np.linalg.norm(factor.centred(factor.y))
+        standardized = beta * np.linalg.norm(factor.centred(self._user_columns), axis=0)
+        standardized /= y_spread if y_spread > factor.y_noise else np.nan
+        standardized[: self.design.intercept] = np.nan
+        columns = np.column_stack([beta, sd, statistic, p_value, beta - margin, beta + margin, standardized])
+        return [schemas.Coefficient(name, *row) for name, row in zip(self.design.names, columns.tolist(), strict=True)]
+
+    def overall_f(self) -> tuple[float, float]:
+        """The test that all slopes are zero."""
+        if not self.least_squares or self.variant.fit().status == "diverged":
+            return np.nan, np.nan
+        found = self.training.final.least_squares
+        basis = np.eye(found.rank)[:, self.design.intercept :]
+        return self.robust().f_test(self.robust().wald(basis, found.effects), basis.shape[1])
+
+    def anova(self) -> list[schemas.Anova]:
+        """Type II: each term is tested in the model without the terms that contain it."""
+        if not self.least_squares or self.variant.fit().status == "diverged":
+            return []
+        found, uncertainty = self.training.final.least_squares, self.covariance
+        interactions = [term for term in self.design.terms if len(term.factors) > 1]
+        rows = []
+        for term in self.design.terms:
+            own = self._kept([term])
+            higher = self._kept([other for other in interactions if set(term.factors) < set(other.factors)])
+            if not len(own):
+                rows.append(schemas.Anova(term.name, 0))
+                continue
+            rows_of_root = np.vstack([self._whitened(higher), self._whitened(own, higher)])
+            basis = np.linalg.qr(rows_of_root.T)[0]
+            wald = uncertainty.wald(basis, found.effects) - uncertainty.wald(basis[:, : len(higher)], found.effects)
+            squares = float(np.sum((found.effects @ basis[:, len(higher) :]) ** 2))
+            squares *= squares > self.training.final.y_noise**2
+            test = uncertainty.f_test(max(wald, 0.0) if wald == wald else wald, len(own))
+            rows.append(schemas.Anova(term.name, len(own), squares, *test, self._gvif(own)))
+        return rows
+
+    def _kept(self, terms: list[Term]) -> Integers:
+        columns = np.array([column for term in terms for column in range(term.start, term.stop)], int)
+        return columns[self._is_kept[columns]]
+
+    @cached_property
+    def _is_kept(self) -> Mask:
+        return np.isin(np.arange(len(self.design.names)), self.training.final.least_squares.kept)
+
+    @cached_property
+    def _reference_roots(self) -> tuple[Floats, Floats]:
+        root = self.training.final.least_squares.root if self.settings.solver == "pinv" else self.variant.fit().root
+        return root, self.training.expansion.to_user @ root
+
+    def _self_contained(self, columns: Integers, known: Integers | None = None) -> bool:
+        """Whether these user's coefficients depend on no working ones but their own and the `known`."""
+        sources = self.training.expansion.to_user[columns].indices
+        return bool(np.isin(sources[self._is_kept[sources]], np.append(columns, [] if known is None else known)).all())
+
+    def _whitened(self, columns: Integers, known: Integers | None = None) -> Floats:
+        """Rows that span the hypothesis on these coefficients. The working ones, where they do, are more accurate."""
+        return self._reference_roots[not self._self_contained(columns, known)][columns]
+
+    def _gvif(self, columns: Integers) -> float:
+        working, user = self._reference_roots
+        factor = self.training.final
+        parts = self.training.expansion.to_working[:, columns].nonzero()[0]
+        if self._self_contained(columns) and set(parts) - set(columns) <= ({0} if self.design.intercept else set()):
+            x = factor.x[:, columns]
+            return inflation(factor.centred(x) if self.design.intercept else x, working[columns])
+        return inflation(self._user_columns[:, columns], user[columns])
+
+    def condition_number(self) -> float:
+        """Of the user's design matrix. The smallest singular value comes from the inverse, where it is accurate."""
+        factor = self.training.final
+        if factor.n < factor.x.shape[1] or len(factor.least_squares.aliased):
+            return np.nan
+        expansion = self.training.expansion
+        sides = (factor.x @ expansion.to_working, expansion.to_user @ factor.least_squares.root)
+        return float(np.linalg.norm(sides[0], 2) * np.linalg.norm(sides[1], 2))
+
+    @stage
+    def model(self) -> Model:
+        variant, training, fit = self.variant, self.training, self.variant.fit()
+        return Model(
+            variant=variant.label,
+            method=self.settings.method,
+            design=self.design,
+            estimates=np.where(self.aliased, np.nan, self.estimates().beta),
+            theta=fit.theta,
+            root=fit.root,
+            covariance=self.covariance,
+            residual_df=covariance.classical(fit).df,
+            level=self.settings.level,
+            weights=self.settings.weights,
+            mean_weight=training.final.weight / fit.n,
+            known_levels=training.known_levels(training.everything),
+            smear=smear_of(training, training.everything, fit.theta[:, None]),
+            hull=self._hull(),
+        )
+
+    def _hull(self) -> Hull:
+        training, fit = self.training, self.variant.fit()
+        width = len(fit.theta)
+        if fit.n > width:
+            root, dependencies = training.final.least_squares.root, training.final.least_squares.null_vectors()
+        else:
+            # With more columns than rows every new row leaves their span, so the fit's own leverage judges.
+            root, dependencies = fit.root, np.zeros((width, 0))
+
+        def largest(part: Rows) -> tuple[float, float]:
+            leverage = row_squares(whiten(training.block(part)[0], root))
+            ordinary = leverage * training.problem.weights(part) < LEVERAGE_ONE
+            return leverage[ordinary].max(initial=0), leverage.max()
+
+        # A row of leverage 1 would stretch the limit for all others.
+        ordinary, overall = np.max(list(training.problem.map(largest, training.kept)), axis=0)
+        return Hull(root, float(ordinary or overall), dependencies)
+
+
+def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
+    """The generalised variance inflation factor of some columns: det(C₁₁) · det((C⁻¹)₁₁)."""
+    diagonals = [np.abs(householder(matrix).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
+    with np.errstate(divide="ignore", over="ignore"):
+        return max(float(np.exp(2 * np.log(np.concatenate(diagonals)).sum())), 1.0)

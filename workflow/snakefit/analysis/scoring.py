@@ -1,0 +1,102 @@
+"""Errors on held-out rows, in the target's own units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from snakefit.analysis.training import Training
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.design.target import Smear
+from snakefit.tables.folds import Split, Subset
+from snakefit.tables.table import Rows
+
+
+@dataclass
+class Yardstick:
+    """The table rows on which models that use different rows or weights are compared."""
+
+    rows: Mask
+    weighted: bool
+
+
+def smear_of(training: Training, subset: Subset, thetas: Floats) -> Smear | None:
+    """The training residuals of each model (a column of `thetas`), condensed for undoing a transform."""
+    target, problem = training.design.target, training.problem
+    if not target.curves:
+        return None
+
+    def condensed(part: Rows) -> Smear:
+        x, y = training.block(part)
+        residuals = y[:, None] - x @ thetas
+        return target.condense(residuals, np.broadcast_to(problem.weights(part)[:, None], residuals.shape))
+
+    parts = list(problem.map(condensed, np.flatnonzero(training.fitted(subset))))
+    return target.condense(np.vstack([part.nodes for part in parts]), np.vstack([part.weights for part in parts]))
+
+
+def predict_held_out(
+    training: Training, train: Subset, thetas: Floats, positions: Integers
+) -> Iterator[tuple[Rows, Floats]]:
+    """Blocks of positions, with each model's predictions for them."""
+    target, known, smear = training.design.target, training.known_levels(train), smear_of(training, train, thetas)
+
+    def predict(part: Rows) -> tuple[Rows, Floats]:
+        return part, target.mean(training.block(part, known)[0] @ thetas + target.shift, smear)
+
+    return training.problem.map(predict, positions)
+
+
+def mean_squared_errors(training: Training, split: Split, thetas: Floats, yardstick: Yardstick | None = None) -> Floats:
+    """One for each column of `thetas`. NaN when there is nothing to score."""
+    problem = training.problem
+    if not (training.design.target.steps or yardstick or training.known_levels(split.train)):
+        test = training.untrimmed(split.test)
+        return test.rss(thetas) / test.weight if test.n else np.full(thetas.shape[1], np.nan)
+    positions = problem.positions(split.test)
+    if yardstick:
+        positions = positions[yardstick.rows[problem.rows[positions]]]
+    squares, total, size = np.zeros(thetas.shape[1]), 0.0, 0.0
+    for part, predicted in predict_held_out(training, split.train, thetas, positions):
+        observed = problem.observed(part)
+        weights = problem.weights(part) if not yardstick or yardstick.weighted else np.ones(len(observed))
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares += weights @ (observed[:, None] - predicted) ** 2
+        total, size = total + weights.sum(), size + weights @ observed**2
+    # An undefined prediction is as bad as can be, and an error at the level of rounding is none.
+    squares = np.where(np.isnan(squares) & ~np.isnan(thetas[0]), np.inf, squares)
+    return np.where(squares < 1e-28 * size, 0.0, squares) / total if total else np.full(thetas.shape[1], np.nan)
+
+
+@dataclass
+class Score:
+    """The mean, population sd and standard error over folds, for each of several models."""
+
+    mean: Floats
+    sd: Floats
+    se: Floats
+
+    @classmethod
+    def of(cls, errors: Floats, splits: Sequence[Split]) -> "Score":
+        scored = ~np.isnan(errors).all(axis=1)
+        if not scored.any():
+            return cls(*np.full((3, errors.shape[1]), np.nan))
+        count = int(scored.sum())
+        # Repeats reuse the same rows, so they do not shrink the standard error.
+        folds = count / len({split.repeat for split, used in zip(splits, scored, strict=True) if used})
+        with np.errstate(over="ignore", invalid="ignore"):
+            sd = errors[scored].std(axis=0)
+            se = sd * np.sqrt(count / (count - 1) / folds) if count > 1 else np.full_like(sd, np.nan)
+            return cls(errors[scored].mean(axis=0), sd, se)
+
+
+def choose(means: Floats, errors: Floats, complexity: Sequence[tuple[float, ...]], rule: str) -> int:
+    """The index of the best candidate, or under `one_se` the simplest within a standard error of it."""
+    means = np.where(np.isnan(means), np.inf, means)
+    best = int(means.argmin())
+    margin = errors[best] if rule == "one_se" and np.isfinite(errors[best]) else 0.0
+    # Errors that differ only by rounding are equal, so that the first of them wins on every machine.
+    close = np.flatnonzero(means <= (means[best] + margin) * (1 + 1e-12))
+    simplest = min(complexity[index] for index in close)
+    close = np.array([index for index in close if complexity[index] == simplest])
+    return int(close[np.argmax(means[close] <= means[close].min() * (1 + 1e-10))])

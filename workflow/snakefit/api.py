@@ -1,0 +1,160 @@
+"""The Python interface: `fit` a study on a DataFrame, or `load` a saved model."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+import pandas as pd
+
+from snakefit.analysis.experiment import Experiment
+from snakefit.analysis.model import Model, load_model
+from snakefit.analysis.new_rows import prediction_source
+from snakefit.analysis.results import TABLES, Results
+from snakefit.config.convert import fields_of
+from snakefit.config.keys import Dataset
+from snakefit.config.nodes import from_python
+from snakefit.config.plan import resolve
+from snakefit.errors import SnakefitError
+from snakefit.parallel import serial_blas
+from snakefit.tables.clean import select_rows
+from snakefit.tables.folds import Folds
+from snakefit.tables.frames import from_frame
+from snakefit.tables.output import Block, header
+from snakefit.tables.table import Table
+
+Data: TypeAlias = pd.DataFrame | str | PathLike[str]
+
+_FRAME = "the data frame"
+
+
+def fit(data: Data, formula: str, **keys: Any) -> "Study":
+    """Set up a study of a DataFrame or a file. `keys` are a config's experiment and dataset keys, `lambda_` for λ."""
+    keys = {key.removesuffix("_"): value for key, value in keys.items()}
+    of_dataset = {key: keys.pop(key) for key in fields_of(Dataset) if key in keys} | {"path": _name(data)}
+    config = {"datasets": {"data": of_dataset}, "experiments": {"fit": keys | {"formula": formula}}}
+    plan = resolve(from_python(config, "snakefit.fit"), "snakefit.fit", [])
+    plan.refuse_problems()
+    dataset = plan.datasets["data"]
+    table = _table(data, dataset)
+    with serial_blas():
+        folds = Folds(table, select_rows(table, dataset).rows, dataset.validation)
+        return Study(Results(Experiment(plan.experiments["fit"], folds)), dataset)
+
+
+def load(path: str | PathLike[str]) -> "SavedModel":
+    """Open the model that a run saved, given its experiment's results folder or the file itself."""
+    return SavedModel(load_model(Path(path)))
+
+
+class SavedModel:
+    """A selected variant, which predicts without its training data."""
+
+    def __init__(self, model: Model, dataset: Dataset | None = None) -> None:
+        self._model, self._dataset = model, dataset or Dataset(path="")
+        self.formula, self.method, self.variant = model.design.formula, model.method, model.variant
+        self.coefficients = pd.Series(model.estimates, model.design.names, name="estimate")
+
+    def predict(self, data: Data) -> pd.DataFrame:
+        """Fits, intervals and extrapolation flags, with a DataFrame's own index."""
+        table = _table(data, prediction_source(_name(data), self._dataset, [self._model.design]))
+        with serial_blas():
+            predictions = _frame(self._model.predict(table))
+        return predictions.set_axis(data.index) if isinstance(data, pd.DataFrame) else predictions
+
+    def save(self, path: str | PathLike[str]) -> None:
+        self._model.save(Path(path))
+
+    def __repr__(self) -> str:
+        return f"<snakefit model: {self.formula} by {self.method}>"
+
+
+class Study:
+    """Each table of docs/results.md is an attribute, such as `summary`, computed when first read."""
+
+    def __init__(self, results: Results, dataset: Dataset) -> None:
+        self._results, self._dataset = results, dataset
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise AttributeError(f"a study has no '{name}'. Its tables are {', '.join(TABLES)} and observations.")
+        with serial_blas():
+            table = self._results.table(name)
+        rows = [(label, *msgspec.structs.astuple(row)) for label, row in table.rows]
+        numbers = [
+            field.encode_name for field in msgspec.structs.fields(table.kind) if field.type in (float, float | None)
+        ]
+        frame = pd.DataFrame(rows, columns=["variant", *header(table.kind)]).astype(dict.fromkeys(numbers, float))
+        self.__dict__[name] = frame
+        return frame
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *TABLES})
+
+    @cached_property
+    def observations(self) -> pd.DataFrame:
+        with serial_blas():
+            return _frame(block for variant in self._results.variants for block in self._results.observations(variant))
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every variant's predictions for the file that the `predict` key names."""
+        if not (path := self._results.experiment.plan.predict):
+            raise SnakefitError("this study has no `predict` file. Use study.predict(frame).")
+        designs = [variant.design for variant in self._results.variants]
+        with serial_blas():
+            return _frame(self._results.predictions(_table(path, prediction_source(path, self._dataset, designs))))
+
+    @cached_property
+    def model(self) -> SavedModel:
+        with serial_blas():
+            model = self._results.model()
+        if model is None:
+            raise SnakefitError("no variant converged, so there is no model. See study.findings.")
+        return SavedModel(model, self._dataset)
+
+    def predict(self, data: Data) -> pd.DataFrame:
+        """The selected variant's fits, intervals and extrapolation flags."""
+        return self.model.predict(data)
+
+    def __repr__(self) -> str:
+        from snakefit.report.overview import Overview
+        from snakefit.report.text import plain_summary
+
+        with serial_blas():
+            return plain_summary(Overview.of(self._results))
+
+    def _repr_html_(self) -> str:
+        from snakefit.report.overview import Overview
+        from snakefit.report.page import notebook_card
+
+        with serial_blas():
+            return notebook_card(Overview.of(self._results))
+
+
+def _name(data: Data) -> str:
+    return str(data) if isinstance(data, str | PathLike) else _FRAME
+
+
+def _table(data: Data, dataset: Dataset) -> Table:
+    if not isinstance(data, str | PathLike):
+        return from_frame(data.to_pandas() if hasattr(type(data), "to_pandas") else pd.DataFrame(data), dataset)
+    from snakefit.tables.read import read_table
+
+    folder = Path(tempfile.mkdtemp(prefix="snakefit-"))
+    try:
+        table = read_table(dataset, folder / "table")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(table, shutil.rmtree, folder, ignore_errors=True)
+    return table
+
+
+def _frame(blocks: Iterable[Block]) -> pd.DataFrame:
+    return pd.concat([pd.DataFrame(block, copy=False) for block in blocks], ignore_index=True)

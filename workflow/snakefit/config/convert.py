@@ -1,0 +1,108 @@
+"""From text nodes to typed keys, collecting every mistake on the way."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from snakefit.config.keys import Keys
+from snakefit.config.nodes import Node, Text, plain
+from snakefit.errors import shortened, suggestion
+
+K = TypeVar("K", bound=Keys)
+
+_SCIKIT_LEARN = {
+    "alpha": "That is scikit-learn's name. Use `lambda`: on standardised data, lambda = 2·alpha / (1 + ridge_share).",
+    "l1_ratio": "That is scikit-learn's name. Use `ridge_share` = (1 − l1_ratio) / (1 + l1_ratio).",
+}
+_TRUTH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+
+
+@cache
+def fields_of(kind: type[Keys]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(kind)}
+
+
+@cache
+def alternatives(annotation: Any) -> list[inspect.Type]:
+    """The types that a key accepts, apart from None."""
+    info = inspect.type_info(annotation)
+    info = info.type if isinstance(info, inspect.Metadata) else info
+    options = info.types if isinstance(info, inspect.UnionType) else [info]
+    return [option for option in options if not isinstance(option, inspect.NoneType)]
+
+
+def describe(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.LiteralType():
+            return " or ".join(f"`{value}`" for value in kind.values)
+        case inspect.IntType() | inspect.FloatType():
+            bounds = {"above": kind.gt, "from": kind.ge, "below": kind.lt, "to": kind.le}
+            limits = [f"{word} {bound:,}" for word, bound in bounds.items() if bound is not None and bound < 1e9]
+            if kind.gt is not None and kind.lt is not None:
+                limits.insert(1, "and")
+            return " ".join(["a whole number" if isinstance(kind, inspect.IntType) else "a number", *limits])
+        case inspect.BoolType():
+            return "`true` or `false`"
+        case inspect.VarTupleType():
+            return f"a list (each {describe(kind.item_type)})"
+        case inspect.StrType():
+            return "text"
+    return "a mapping"
+
+
+def accepted(annotation: Any) -> str:
+    return ", or ".join(describe(option) for option in alternatives(annotation))
+
+
+def build(kind: type[K], node: Node, owner: Text, problems: list[str]) -> K | None:
+    """The keys in `node` that are right, or None without a required one. What is wrong joins `problems`."""
+    if not isinstance(node, dict):
+        problems.append(f"{owner.place}: '{owner}' must hold keys, such as `{next(iter(fields_of(kind)))}: ...`.")
+        return None
+    fields = fields_of(kind)
+    values = {}
+    for key, value in node.items():
+        if key not in fields:
+            problems.append(f"{key.place}: unknown key '{shortened(key)}' in '{owner}'. {_hint(key, value, kind)}")
+        elif value is not None and (converted := _value(fields[key].type, value, key, problems)) is not None:
+            values[fields[key].name] = converted
+    absent = [key for key, field in fields.items() if field.required and field.name not in values]
+    problems += [f"{owner.place}: '{owner}' needs `{key}`." for key in absent if dict[str, Node](node).get(key) is None]
+    return None if absent else kind(**values)
+
+
+def _hint(key: Text, value: Node, kind: type[Keys]) -> str:
+    if key in _SCIKIT_LEARN and "lambda" in fields_of(kind):
+        return _SCIKIT_LEARN[key]
+    if value is None and not key.isidentifier():
+        return "Inside { } a comma ends a value, so put quotes around a formula that has one."
+    return suggestion(key, fields_of(kind))
+
+
+def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> object:
+    options = alternatives(annotation)
+    first = options[0]
+    for option in options:
+        if isinstance(option, inspect.StructType) and isinstance(node, dict):
+            return build(option.cls, node, key, problems)
+    value = plain(node)
+    if isinstance(first, inspect.VarTupleType):
+        value = {name: _listed(item) for name, item in value.items()} if isinstance(value, dict) else _listed(value)
+    elif isinstance(first, inspect.BoolType) and isinstance(value, str):
+        value = _TRUTH.get(value.lower(), value.lower())
+    try:
+        return msgspec.convert(value, annotation, strict=False)
+    except msgspec.ValidationError:
+        advice = f"It takes {accepted(annotation)}."
+        if isinstance(first, inspect.LiteralType) and isinstance(value, str):
+            advice = suggestion(value, map(str, first.values))
+        elif isinstance(value, list) and not any(isinstance(option, inspect.VarTupleType) for option in options):
+            advice += " To try several values in an experiment, list them under `grid`."
+        problems.append(f"{key.place}: `{key}` cannot be {shortened(repr(value))}. {advice}")
+        return None
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value

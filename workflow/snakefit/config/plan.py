@@ -1,0 +1,125 @@
+"""A whole config, checked and resolved into the datasets and variants to run."""
+
+import re
+from dataclasses import dataclass, field
+
+import msgspec
+
+from snakefit import limits
+from snakefit.config.consistency import dataset_conflicts, experiment_conflicts
+from snakefit.config.convert import build, fields_of
+from snakefit.config.grid import VariantPlan, expand
+from snakefit.config.keys import Config, Dataset, Report
+from snakefit.config.nodes import Node, Text
+from snakefit.errors import SnakefitError, shortened, suggestion
+
+_NAME = re.compile(r"\w[\w.-]{0,59}")
+_SNAKEMAKE_KEYS = ("pathvars",)
+
+
+class ExperimentPlan(msgspec.Struct, frozen=True):
+    name: str
+    dataset: str
+    variants: list[VariantPlan]
+
+    @property
+    def predict(self) -> str | None:
+        return self.variants[0].settings.predict
+
+
+class Manifest(msgspec.Struct):
+    """All that determines a study's results."""
+
+    datasets: dict[str, Dataset]
+    experiments: dict[str, ExperimentPlan]
+    report: Report
+    sha256: dict[str, str | None]
+    seeds: dict[str, int]
+    code: str
+    versions: dict[str, str]
+
+
+@dataclass
+class Plan:
+    """The parts of a config that are right, and `problems` for the rest."""
+
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    experiments: dict[str, ExperimentPlan] = field(default_factory=dict)
+    report: Report = field(default_factory=Report)
+    problems: list[str] = field(default_factory=list)
+    _places: dict[tuple[str, ...], str] = field(default_factory=dict)
+
+    def complain(self, section: str, name: str, key: str, message: str) -> None:
+        place = self._places.get((section, name, key), self._places[section, name])
+        self.problems.append(f"{place}: {message}")
+
+    def refuse_problems(self) -> None:
+        problems = list(dict.fromkeys(self.problems))
+        if len(problems) > 1:
+            raise SnakefitError("\n  - ".join([f"{len(problems)} things to fix:", *problems[:100]]))
+        if problems:
+            raise SnakefitError(problems[0])
+
+
+def resolve(root: Node, source: str, problems: list[str]) -> Plan:
+    plan = Plan(problems=problems)
+    sections = {str(key): (key, value) for key, value in root.items()} if isinstance(root, dict) else {}
+    for name, (key, value) in sections.items():
+        if name == "report" and value is not None:
+            plan.report = build(Report, value, key, problems) or Report()
+        elif name not in (*fields_of(Config), *_SNAKEMAKE_KEYS):
+            problems.append(f"{key.place}: unknown key '{shortened(key)}'. {suggestion(key, fields_of(Config))}")
+    datasets, experiments = (
+        _entries(plan, name, *sections.get(name, (Text(name, source), None))) for name in ("datasets", "experiments")
+    )
+    for name, node in datasets.items():
+        if dataset := build(Dataset, node, name, problems):
+            plan.datasets[str(name)] = dataset
+            for conflict in dataset_conflicts(dataset):
+                plan.complain("datasets", name, *conflict)
+    for name, node in experiments.items():
+        _add_experiment(plan, name, node, [str(dataset) for dataset in datasets])
+    return plan
+
+
+def _entries(plan: Plan, section: str, key: Text, node: Node) -> dict[Text, Node]:
+    if not isinstance(node, dict) or not 0 < len(node) <= limits.EXPERIMENTS:
+        plan.problems.append(f"{key.place}: `{section}` must hold from 1 to {limits.EXPERIMENTS} entries, by name.")
+        return {}
+    seen = set()
+    for name, entry in node.items():
+        plan._places[section, name] = name.place
+        plan._places |= {(section, name, inner): inner.place for inner in _keys_of(entry)}
+        if not _NAME.fullmatch(name):
+            message = f"'{shortened(name)}' names a folder, so use up to 60 letters, digits, '_', '-' and '.'."
+            plan.complain(section, name, "", message)
+        elif name.casefold() in seen:
+            plan.complain(section, name, "", f"'{name}' differs from another name only in case. Rename one.")
+        seen.add(name.casefold())
+    return node
+
+
+def _keys_of(entry: Node) -> list[Text]:
+    """The keys that an entry sets, directly or in its grid."""
+    if not isinstance(entry, dict):
+        return []
+    return [*entry, *(key for name, grid in entry.items() if name == "grid" for key in _keys_of(grid))]
+
+
+def _add_experiment(plan: Plan, name: Text, node: Node, datasets: list[str]) -> None:
+    if not isinstance(node, dict):
+        plan.complain("experiments", name, "", f"'{name}' must hold keys, such as `formula: y ~ x`.")
+        return
+    known = len(plan.problems)
+    if not (variants := expand(node, name, plan.problems)):
+        return
+    # A mistyped method falls back on the default, which would make its other keys look idle.
+    if not any("`method`" in problem or "`solver`" in problem for problem in plan.problems[known:]):
+        for conflict in experiment_conflicts([variant.settings for variant in variants], set(_keys_of(node))):
+            plan.complain("experiments", name, *conflict)
+    dataset = variants[0].settings.dataset or (datasets[0] if len(datasets) == 1 else None)
+    if dataset in datasets:
+        plan.experiments[str(name)] = ExperimentPlan(str(name), str(dataset), variants)
+    elif datasets:
+        fault = f"there is no dataset '{dataset}'" if dataset else f"'{name}' needs `dataset`"
+        plan.complain("experiments", name, "dataset", f"{fault}. {suggestion(dataset or '', datasets)}")

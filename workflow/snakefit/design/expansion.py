@@ -1,0 +1,67 @@
+"""The change of basis between a design's working columns and the user's, by the binomial theorem."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from snakefit.arrays import Floats
+from snakefit.design.design import Design
+from snakefit.design.features import Numeric
+
+
+class Expansion:
+    def __init__(self, design: Design) -> None:
+        self._design = design
+
+    @cached_property
+    def to_user(self) -> sparse.csr_array:
+        """M, where working columns = user's columns @ M, and so user's coefficients = M @ working ones."""
+        return self._matrix(inverse=False)
+
+    @cached_property
+    def to_working(self) -> sparse.csr_array:
+        return self._matrix(inverse=True)
+
+    def coefficients(self, theta: Floats) -> Floats:
+        beta = self.to_user @ theta
+        beta[0] += self._design.target.shift
+        return beta
+
+    def exact_coefficients(self, parts: Sequence[Floats]) -> Floats:
+        """The user's coefficients for the unrounded sum of `parts`. The binomial sums cancel heavily."""
+        theta = [sum(map(Fraction, values)) for values in zip(*parts, strict=True)]
+        beta = [Fraction(self._design.target.shift)] + [Fraction(0)] * (len(theta) - 1)
+        for row, column, weight in self._entries(Fraction, inverse=False):
+            beta[row] += weight * theta[column]
+        return np.array([float(value) for value in beta])
+
+    def _matrix(self, inverse: bool) -> sparse.csr_array:
+        rows, columns, weights = zip(*self._entries(float, inverse), strict=True)
+        return sparse.csr_array((weights, (rows, columns)), shape=(len(self._design.monomials),) * 2)
+
+    def _entries(self, number: Callable[[float], Any], inverse: bool) -> Iterator[tuple[int, int, Any]]:
+        monomials = self._design.monomials
+        first = {monomial: row for row, monomial in reversed(list(enumerate(monomials)))}
+        for column, monomial in enumerate(monomials):
+            binomials = []
+            for index, part, power in monomial:
+                feature = self._design.features[index]
+                numeric = isinstance(feature, Numeric)
+                shift, scale = (number(feature.shift), number(feature.scale)) if numeric else (0, 1)  # type: ignore[union-attr]
+                slope, offset = (scale, shift) if inverse else (number(1) / scale, -shift / number(scale))
+                binomials.append(
+                    [
+                        ((index, part, kept), math.comb(power, kept) * slope**kept * offset ** (power - kept))
+                        for kept in range(0 if shift else power, power + 1)
+                    ]
+                )
+            for choice in itertools.product(*binomials):
+                lower = tuple(atom for atom, _ in choice if atom[2])
+                weight = math.prod((weight for _, weight in choice), start=number(1))
+                yield column if lower == monomial else first[lower], column, weight

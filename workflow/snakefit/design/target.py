@@ -1,0 +1,162 @@
+"""The left side of a formula, and the way back from its scale to the target's own units."""
+
+import math
+from typing import Literal
+
+import msgspec
+import numpy as np
+from scipy.special import logsumexp
+
+from snakefit.arrays import Floats
+from snakefit.design.placing import Placer
+from snakefit.errors import SnakefitError
+from snakefit.tables.evaluate import constant
+from snakefit.tables.expressions import Expr
+
+_EXACT_NODES = 1000
+
+
+class Step(msgspec.Struct, frozen=True):
+    """One operation on the way from the target to the left side."""
+
+    kind: Literal["add", "multiply", "power", "log", "exp"]
+    by: float = 0.0
+
+    def apply(self, x: Floats) -> Floats:
+        if self.kind in ("log", "exp"):
+            return np.log(x) if self.kind == "log" else np.exp(x)
+        return {"add": np.add, "multiply": np.multiply, "power": np.power}[self.kind](x, self.by)
+
+    def undo(self, x: Floats, monotone: bool) -> Floats:
+        if self.kind == "power":
+            # Smearing averages the plain square; elsewhere a value below the transform's range is at its end.
+            return (x if self.by == 0.5 and not monotone else np.maximum(x, 0)) ** (1 / self.by)
+        if self.kind in ("log", "exp"):
+            return np.exp(x) if self.kind == "log" else np.log(x)
+        return x - self.by if self.kind == "add" else x / self.by
+
+    def slope(self, x: Floats) -> Floats | float:
+        if self.kind in ("add", "multiply"):
+            return self.by if self.kind == "multiply" else 1.0
+        return self.by * x ** (self.by - 1) if self.kind == "power" else 1 / x if self.kind == "log" else np.exp(x)
+
+
+class Smear(msgspec.Struct):
+    """A few weighted residuals (rows) that stand for all of them, for each of several models (columns)."""
+
+    nodes: Floats
+    weights: Floats
+
+
+class Target(msgspec.Struct, frozen=True):
+    label: str
+    expr: Expr
+    # What `steps` turn into `expr`: a column, or an expression that cannot be undone further.
+    original: Expr
+    steps: tuple[Step, ...]
+    shift: float
+
+    @property
+    def name(self) -> str:
+        return self.original.label
+
+    @property
+    def curves(self) -> list[Step]:
+        return [step for step in self.steps if step.kind not in ("add", "multiply")]
+
+    @property
+    def log_rate(self) -> float | None:
+        """For a log of any base, the natural log's change per unit of the left side."""
+        if self.curves != [Step("log")]:
+            return None
+        after = self.steps[self.steps.index(Step("log")) :]
+        return 1 / math.prod(step.by for step in after if step.kind == "multiply")
+
+    def undo(self, values: Floats, monotone: bool = True) -> Floats:
+        with np.errstate(all="ignore"):
+            for step in reversed(self.steps):
+                values = step.undo(values, monotone)
+        return values
+
+    def mean(self, fitted: Floats, smear: Smear | None, monotone: bool = False) -> Floats:
+        """Duan's estimate of the target's mean: the average of the undone fit plus each residual."""
+        if smear is None:
+            return self.undo(fitted)
+        shares = smear.weights / smear.weights.sum(axis=0)
+        pairs = zip(smear.nodes, shares, strict=True)
+        return sum((share * self.undo(fitted + node, monotone) for node, share in pairs), np.zeros_like(fitted))
+
+    def condense(self, nodes: Floats, weights: Floats) -> Smear:
+        """Fewer residuals with the same effect on `mean`: exactly for a log or a root, or else by quantiles."""
+        total = weights.sum(axis=0, keepdims=True)
+        if rate := self.log_rate:
+            return Smear(logsumexp(rate * nodes, b=weights / total, axis=0, keepdims=True) / rate, total)
+        if self.curves == [Step("power", 0.5)]:
+            mean = np.average(nodes, axis=0, weights=weights)
+            sd = np.sqrt(np.average((nodes - mean) ** 2, axis=0, weights=weights))
+            return Smear(np.array([mean - sd, mean + sd]), np.vstack([total, total]) / 2)
+        if len(nodes) <= _EXACT_NODES:
+            return Smear(nodes, weights)
+        order = np.argsort(nodes, axis=0)
+        nodes, weights = np.take_along_axis(nodes, order, 0), np.take_along_axis(weights, order, 0)
+        # Narrower groups in the tails, where the transform bends most.
+        starts = np.unique((np.sin(np.linspace(0, np.pi / 2, 100, endpoint=False)) ** 2 * len(nodes)).astype(int))
+        totals = np.add.reduceat(weights, starts)
+        return Smear(np.add.reduceat(nodes * weights, starts) / totals, totals)
+
+    def log_jacobian(self, original: Floats) -> float:
+        total = 0.0
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                total += float(np.log(np.abs(np.broadcast_to(step.slope(original), original.shape))).sum())
+                original = step.apply(original)
+        return total
+
+
+def place_target(typed: Expr, placer: Placer, intercept: bool) -> Target:
+    if placer.is_text(typed):
+        raise SnakefitError(
+            f"the target {typed} is text, but must be a number. For one level as 0 or 1, write I({typed} == 'level')."
+        )
+    expr = placer.resolved(typed)
+    shift = placer.numeric(expr, 1, intercept).shift
+    original, steps = expr, list[Step]()
+    while peeled := _peel(original):
+        inner, outer_steps = peeled
+        if any(step.kind == "power" for step in outer_steps) and placer.numbers(inner).min() < 0:
+            break
+        original, steps = inner, [*outer_steps, *steps]
+    return Target(typed.label, expr, original, tuple(steps), shift)
+
+
+def _peel(expr: Expr) -> tuple[Expr, list[Step]] | None:
+    """The argument of an invertible outermost operation, and that operation as steps."""
+    varying = [arg for arg in expr.args if arg.columns]
+    if len(varying) != 1:
+        return None
+    log = Step("log")
+    if len(expr.args) == 1:
+        steps = {
+            "I": [],
+            "-": [Step("multiply", -1.0)],
+            "log": [log],
+            "log2": [log, Step("multiply", 1 / math.log(2))],
+            "log10": [log, Step("multiply", 1 / math.log(10))],
+            "log1p": [Step("add", 1.0), log],
+            "sqrt": [Step("power", 0.5)],
+            "exp": [Step("exp")],
+        }
+    elif expr.calls("+", "-", "*", "/", "^"):
+        first = expr.args[0] is varying[0]
+        by = constant(expr.args[first])
+        steps = {
+            "+": [Step("add", by)],
+            "-": [Step("add", -by)] if first else [Step("multiply", -1.0), Step("add", by)],
+        }
+        if by:
+            steps["*"] = [Step("multiply", by)]
+            steps["/"] = [Step("multiply", 1 / by)] if first else [Step("power", -1.0), Step("multiply", by)]
+            steps |= {"^": [Step("power", by)]} if first else {}
+    else:
+        return None
+    return (varying[0], steps[str(expr.value)]) if expr.value in steps else None

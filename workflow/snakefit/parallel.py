@@ -1,0 +1,64 @@
+"""Threads whose number never changes a result: BLAS runs on one, and blocks are combined in a fixed order."""
+
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SECONDS_BETWEEN_REPORTS = 10
+_logger = logging.getLogger("snakefit")
+_WORKER = "snakefit-worker"
+
+
+def thread_count() -> int:
+    """Snakemake sets OMP_NUM_THREADS to a rule's threads."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(int(wanted), 1) if wanted.isdigit() else min(available, 8)
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (only libraries that are already loaded can be controlled)
+
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], doing: str = "") -> Iterator[Result]:
+    """Like `map`, with only a few results waiting at a time. Slow work that names what it is `doing` is logged."""
+    reported = time.monotonic()
+    for done, result in enumerate(_results(function, items), 1):
+        yield result
+        if doing and time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            reported = time.monotonic()
+            _logger.info("%s: %d of %d", doing, done, len(items))
+
+
+def _results(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    threads = min(thread_count(), len(items))
+    if threads < 2 or threading.current_thread().name.startswith(_WORKER):
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads, _WORKER) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

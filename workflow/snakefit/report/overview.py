@@ -1,0 +1,130 @@
+"""The small result tables of an experiment or a whole study, gathered for presentation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from snakefit.analysis import schemas
+from snakefit.analysis.results import TABLES, Results
+from snakefit.config.grid import VariantPlan
+from snakefit.config.plan import ExperimentPlan, Manifest
+from snakefit.tables import audit
+from snakefit.tables.output import read_csv
+
+_BRIEF = ("summary", "coefficients", "tests", "findings")
+_FULL = (*_BRIEF, "anova", "accuracy", "nested", "selection", "learning", "coverage", "effects", "sensitivity")
+CAPTIONS = "captions.json"
+
+
+class Caption(msgspec.Struct):
+    """`shows` describes a figure, and `reading` says what to look for. `check` ties it to an assumption."""
+
+    name: str
+    title: str
+    shows: str
+    reading: str
+    check: str | None = None
+    wide: bool = False
+
+
+@dataclass
+class Overview:
+    plan: ExperimentPlan
+    tables: dict[str, list[tuple[str, Any]]]
+    folder: Path = Path()
+
+    @classmethod
+    def of(cls, results: Results) -> "Overview":
+        """Just enough for a summary: rows are visited only for the variant that is shown."""
+        overview = cls(results.experiment.plan, {"summary": results.table("summary").rows})
+        shown = [variant for variant in results.variants if variant.label == overview.shown.label]
+        overview.tables |= {name: results.table(name, shown).rows for name in _BRIEF[1:]}
+        return overview
+
+    @classmethod
+    def read(cls, plan: ExperimentPlan, folder: Path) -> "Overview":
+        return cls(plan, {name: list(read_csv(folder / f"{name}.csv", TABLES[name][0])) for name in _FULL}, folder)
+
+    @cached_property
+    def shown(self) -> VariantPlan:
+        """The selected variant or, when none converged, the one that came closest."""
+        summaries = [row for _, row in self.tables["summary"]]
+        order = [(not row.selected, row.status == "diverged") for row in summaries]
+        return self.plan.variants[order.index(min(order))]
+
+    def rows(self, table: str) -> list[Any]:
+        return [row for label, row in self.tables[table] if label == self.shown.label]
+
+    @property
+    def summary(self) -> schemas.Summary:
+        return self.rows("summary")[0]
+
+    @property
+    def warnings(self) -> list[schemas.Finding]:
+        return [finding for finding in self.rows("findings") if finding.severity == "warning"]
+
+    @property
+    def left_side(self) -> str:
+        return self.shown.settings.formula.partition("~")[0].strip().strip("`")
+
+    @cached_property
+    def captions(self) -> list[Caption]:
+        return msgspec.json.decode((self.folder / "figures" / CAPTIONS).read_bytes(), type=list[Caption])
+
+
+@dataclass
+class DataOverview:
+    columns: list[audit.ColumnAudit]
+    flow: list[audit.RowCount]
+    reading: list[audit.Fact]
+
+    @classmethod
+    def read(cls, folder: Path) -> "DataOverview":
+        def rows(name: str, kind: type) -> list[Any]:
+            return [row for _, row in read_csv(folder / f"{name}.csv", kind)]
+
+        return cls(rows("audit", audit.ColumnAudit), rows("flow", audit.RowCount), rows("reading", audit.Fact))
+
+
+@dataclass
+class Contest:
+    """The leaderboard of one dataset and target."""
+
+    dataset: str
+    target: str
+    standings: list[schemas.Standing]
+
+    @property
+    def ranked(self) -> list[schemas.Standing]:
+        return [row for row in self.standings if row.rank and row.experiment != schemas.BASELINE]
+
+    @property
+    def baseline(self) -> schemas.Standing:
+        return next(row for row in self.standings if row.experiment == schemas.BASELINE)
+
+
+@dataclass
+class StudyOverview:
+    manifest: Manifest
+    contests: list[Contest]
+    datasets: dict[str, DataOverview]
+    experiments: dict[str, Overview]
+
+    @classmethod
+    def read(cls, manifest: Manifest, results: Path) -> "StudyOverview":
+        contests: dict[tuple[str, str], Contest] = {}
+        for _, row in read_csv(results / "leaderboard.csv", schemas.Standing):
+            contests.setdefault((row.dataset, row.target), Contest(row.dataset, row.target, [])).standings.append(row)
+        ordered = sorted(contests.values(), key=lambda contest: -len(contest.standings))
+        names = [
+            row.experiment for contest in ordered for row in contest.standings if row.experiment != schemas.BASELINE
+        ]
+        return cls(
+            manifest,
+            ordered,
+            {name: DataOverview.read(results / "datasets" / name) for name in manifest.datasets},
+            {name: Overview.read(manifest.experiments[name], results / "experiments" / name) for name in names},
+        )

@@ -1,0 +1,57 @@
+"""The familiar plain-text summary of a model."""
+
+import textwrap
+
+from statsmodels.iolib.table import SimpleTable
+
+from snakefit.report import prose
+from snakefit.report.overview import Overview
+from snakefit.report.rounding import fixed, number, p_value, within
+
+_WIDTH = 100
+
+
+def plain_summary(overview: Overview) -> str:
+    settings, summary = overview.shown.settings, overview.summary
+    tail = (1 - settings.level) / 2
+    coefficients = [
+        [
+            row.term,
+            *(within(value, row.std_error) for value in (row.estimate, row.std_error)),
+            fixed(row.statistic, 2),
+            p_value(row.p_value),
+            *(within(value, row.std_error) for value in (row.ci_low, row.ci_high)),
+        ]
+        for row in overview.rows("coefficients")
+    ]
+    figures = {
+        "Residual standard error": number(summary.sigma, 4)
+        and f"{number(summary.sigma, 4)} on {number(summary.df_resid)} degrees of freedom",
+        "R-squared": fixed(summary.r2, 4)
+        and f"{fixed(summary.r2, 4)} (adjusted {fixed(summary.adj_r2, 4) or 'undefined'})",
+        "F-statistic": number(summary.f) and f"{number(summary.f, 4)} (p {p_value(summary.f_p_value)})",
+        "Log-likelihood": fixed(summary.loglik, 1),
+        "AIC, BIC": fixed(summary.aic, 1) and f"{fixed(summary.aic, 1)}, {fixed(summary.bic, 1)}",
+        "Cross-validated MSE": number(summary.cv_mse)
+        and f"{within(summary.cv_mse, summary.cv_mse_se)} (standard error {number(summary.cv_mse_se, 2) or 'undefined'})",
+        "Standard errors": prose.errors(settings) if settings.method == "ols" else "",
+    }
+    tests = [[row.test, number(row.statistic, 4), p_value(row.p_value)] for row in overview.rows("tests")]
+    parts = [
+        f"{settings.formula}\n{textwrap.fill(prose.description(overview), _WIDTH)}",
+        _table(["term", "estimate", "std error", "t", "p", f"{100 * tail:g}%", f"{100 - 100 * tail:g}%"], coefficients),
+        "\n".join(f"{name + ':':25}{value}" for name, value in figures.items() if value),
+        _table(["residual check", "statistic", "p"], tests),
+        *(
+            textwrap.fill(f"{row.code}: {row.message}", _WIDTH, subsequent_indent="  ")
+            for row in overview.rows("findings")
+        ),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    used = [index for index in range(len(header)) if any(row[index] for row in rows)]
+    aligns = "l" + "r" * (len(used) - 1)
+    style = {"data_aligns": aligns, "header_align": aligns, "colsep": "   "}
+    return SimpleTable([[row[i] for i in used] for row in rows], [header[i] for i in used], txt_fmt=style).as_text()

@@ -1,0 +1,31 @@
+"""Closed forms for what leaving out one row would do. They are NaN where only rounding noise would be left."""
+
+import numpy as np
+
+from snakefit.arrays import Floats
+
+LEVERAGE_ONE = 1 - 1e-12
+
+
+def row_squares(matrix: Floats) -> Floats:
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def slack(leverage: Floats) -> Floats:
+    return np.where(leverage < LEVERAGE_ONE, 1 - leverage, np.nan)
+
+
+def studentized(residuals: Floats, leverage: Floats, rss: float, df: float) -> Floats:
+    """Externally studentized. Infinite for the one row that spoils an otherwise perfect fit."""
+    if not rss or df <= 1:
+        return np.full(len(residuals), np.nan)
+    standardized = residuals / np.sqrt(slack(leverage))
+    remaining = rss - standardized**2
+    with np.errstate(divide="ignore"):
+        return standardized / np.sqrt(np.where(remaining < 1e-14 * rss, 0, remaining) / (df - 1))
+
+
+def cooks_distance(residuals: Floats, leverage: Floats, rss: float, df: float, rank: float) -> Floats:
+    if not rss or df <= 0 or not rank:
+        return np.full(len(residuals), np.nan)
+    return (residuals / slack(leverage)) ** 2 * leverage * (df / rss / rank)

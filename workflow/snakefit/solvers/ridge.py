@@ -1,0 +1,74 @@
+"""Ridge fits for any λ from one singular value decomposition, and the Bayesian evidence that goes with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snakefit.arrays import Floats
+
+
+class Spectrum:
+    """For the objective ‖y − xθ‖² + λ·Σ factorⱼ·θⱼ²."""
+
+    def __init__(self, x: Floats, y: Floats, factors: Floats) -> None:
+        self._units = np.sqrt(factors)
+        scaled = x / self._units
+        # Small singular values stay accurate when the long columns come first.
+        order = np.argsort(-np.linalg.norm(scaled, axis=0), kind="stable")
+        left, values, right = np.linalg.svd(scaled[:, order], full_matrices=False)
+        directions = right.T[np.argsort(order)]
+        real = values > 1e-14 * (np.linalg.norm(scaled, axis=0) @ np.abs(directions))
+        real[np.count_nonzero(np.any(x, axis=0)) :] = False
+        self.values, self._directions = values[real], directions[:, real]
+        self.effects = y @ left[:, real]
+        self.rss = float(np.sum((y - left[:, real] @ self.effects) ** 2))
+
+    def solutions(self, lambdas: Floats) -> Floats:
+        """One column for each λ."""
+        shrunk = (self.values * self.effects)[:, None] / (self.values[:, None] ** 2 + lambdas)
+        return self._directions @ shrunk / self._units[:, None]
+
+    def degrees_of_freedom(self, penalty: float) -> float:
+        return float(np.sum(self.values**2 / (self.values**2 + penalty)))
+
+    def root(self, penalty: float, with_prior: bool = False) -> Floats:
+        """A square root of (xᵀx + λ·factors)⁻¹, on the directions that the data show or, `with_prior`, on all."""
+        root = self._directions / np.sqrt(self.values**2 + penalty)
+        if with_prior and len(self.values) < len(self._units):
+            unseen = np.linalg.qr(self._directions, mode="complete")[0][:, len(self.values) :]
+            root = np.hstack([root, unseen / np.sqrt(penalty)])
+        return root / self._units[:, None]
+
+
+@dataclass
+class Evidence:
+    penalty: float
+    noise_variance: float
+    log_evidence: float
+
+
+def maximise_evidence(spectrum: Spectrum, df: int, noise: float | None, prior: float | None) -> Evidence:
+    """For y = xθ + noise with `df` free observations. `noise` and `prior` are variances; λ is their ratio."""
+    squares = spectrum.values[:, None] ** 2
+
+    def evaluate(lambdas: Floats) -> tuple[Floats, Floats]:
+        misfit = spectrum.rss + spectrum.effects**2 @ (lambdas / (squares + lambdas))
+        variance = noise or (prior * lambdas if prior else np.maximum(misfit / df, 1e-32))
+        occam = np.log1p(squares / lambdas).sum(axis=0)
+        log_evidence = -0.5 * (df * np.log(2 * np.pi * variance) + occam + misfit / variance)
+        return np.broadcast_to(variance, lambdas.shape), log_evidence
+
+    if noise and prior:
+        lambdas = np.array([noise / prior])
+    else:
+        top = squares.max(initial=1.0)
+        # A given prior can put the noise, and so λ, on any scale.
+        hint = 1 / (prior * df) if prior else top
+        lambdas = np.geomspace(min(squares.min(initial=1.0), hint) * 1e-24, max(top, hint) * 1e8, 400)
+        # The evidence can have several peaks, so zoom in on a grid instead of following its slope.
+        for _ in range(7):
+            best = int(evaluate(lambdas)[1].argmax())
+            lambdas = np.geomspace(lambdas[max(best - 1, 0)], lambdas[min(best + 1, len(lambdas) - 1)], 21)
+    variances, evidences = evaluate(lambdas)
+    best = int(evidences.argmax())
+    return Evidence(float(lambdas[best]), float(variances[best]), float(evidences[best]))

@@ -1,0 +1,87 @@
+"""The jobs that run once for each experiment. Each picks up what the earlier ones computed."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from snakefit import storage
+from snakefit.analysis.experiment import Experiment
+from snakefit.analysis.memo import Memo
+from snakefit.analysis.model import FILE_NAME, save_no_model
+from snakefit.analysis.new_rows import prediction_source
+from snakefit.analysis.results import TABLES, Results, ResultTable
+from snakefit.config.keys import Dataset
+from snakefit.steps.job import Job
+from snakefit.tables import output
+from snakefit.tables.clean import Selection
+from snakefit.tables.folds import Folds
+from snakefit.tables.table import StoredTable
+
+
+def open_folds(table: Path, selection: Path, dataset: Dataset) -> Folds:
+    return Folds(StoredTable(table), storage.decode(selection.read_bytes(), Selection).rows, dataset.validation)
+
+
+def open_results(job: Job) -> Results:
+    folds = open_folds(job.input("table"), job.input("selection"), job.setting("dataset"))
+    memo = Memo(path for path in job.inputs if path.suffix == ".stage")
+    return Results(Experiment(job.setting("experiment"), folds, memo))
+
+
+def remove_outliers(job: Job) -> None:
+    _finish(job, open_results(job))
+
+
+def fit(job: Job) -> None:
+    _finish(job, open_results(job))
+
+
+def cross_validate(job: Job) -> None:
+    results = open_results(job)
+    storage.write_bytes(job.output("held_out"), storage.encode(results.experiment.held_out()))
+    if model := results.model():
+        model.save(job.output(FILE_NAME))
+    else:
+        save_no_model(job.output(FILE_NAME))
+    _finish(job, results)
+
+
+def diagnose(job: Job) -> None:
+    results = open_results(job)
+    tables = {path: ResultTable(TABLES[path.stem][0], []) for path in job.outputs if path.suffix == ".csv"}
+
+    def observations() -> Iterator[output.Block]:
+        # Variant by variant, so that each one's residuals are computed once and then dropped.
+        for variant in results.variants:
+            for path, table in tables.items():
+                table.rows += results.table(path.stem, [variant]).rows
+            yield from results.observations(variant)
+
+    output.write_blocks(job.output("observations.parquet"), observations())
+    for path, table in tables.items():
+        _write(path, table)
+
+
+def predict(job: Job) -> None:
+    from snakefit.tables.read import read_table
+
+    results, path = open_results(job), job.output("predictions.csv")
+    designs = [variant.design for variant in results.variants]
+    source = prediction_source(str(results.experiment.plan.predict), job.setting("dataset"), designs)
+    with tempfile.TemporaryDirectory() as scratch:
+        output.write_blocks(path, results.predictions(read_table(source, Path(scratch, "table"))))
+
+
+def _finish(job: Job, results: Results) -> None:
+    """Write the tables that the rule names, and what later jobs can reuse."""
+    for path in job.outputs:
+        if path.suffix == ".csv":
+            _write(path, results.table(path.stem))
+    results.experiment.memo.save(job.output("*.stage"))
+
+
+def _write(path: Path, table: ResultTable) -> None:
+    rows = ((label, *msgspec.structs.astuple(row)) for label, row in table.rows)
+    output.write_csv(path, ["variant", *output.header(table.kind)], rows)
