@@ -25,7 +25,7 @@ def draw_all(results: Results, overview: Overview, folder: Path, formats: Sequen
         warnings.filterwarnings("ignore", "Glyph")
         style.apply()
         for figure, caption in itertools.chain.from_iterable(module.charts(subject) for module in modules):
-            caption.wide = figure.get_figwidth() > style.WIDTH
+            caption.wide = bool(figure.get_figwidth() > style.WIDTH)
             style.save(figure, folder / caption.name, formats)
             captions.append(caption)
     (folder / CAPTIONS).write_bytes(msgspec.json.format(msgspec.json.encode(captions)))
