@@ -14,7 +14,7 @@ datasets:
     validation: {folds: 5, shuffle: false, holdout: 0.25, seed: 69}
   small:
     path: data/Howell1.csv
-    sample: 25
+    sample: 40
 
 experiments:
   # Among adults a straight line will do, and age and sex add to it.
@@ -36,30 +36,31 @@ experiments:
     formula: height ~ powers(weight, 3)
     outliers: bonferroni
 
-  # Other ways to a curve: a penalty, a prior, or another basis.
+  # Other ways to a curve: a penalty, or another basis.
   regularized:
     dataset: howell
     formula: height ~ powers(weight, 9)
     method: elastic_net
     grid: {ridge_share: [0, 0.5, 1]}
-  bayesian:
-    dataset: howell
-    formula: height ~ powers(weight, $degree)
-    method: bayesian
-    grid: {$degree: 1..6}
   basis:
     dataset: howell
     formula: height ~ $basis(weight, $size)
     grid: {$basis: [bs, gaussian], $size: [4, 6, 8]}
 
-  # On 25 people degree 9 overfits, unless a penalty holds it back.
+  # On 40 people degree 9 overfits, unless a penalty holds it back. A prior shows how little is known.
   overfitting:
     dataset: small
     formula: height ~ powers(weight, 9)
     grid: {method: [ols, ridge, lasso]}
+  bayesian:
+    dataset: small
+    formula: height ~ powers(weight, $degree)
+    method: bayesian
+    grid: {$degree: 1..6}
 
   # The same least squares by descent. Some of these rates fail, on purpose.
   descent:
     dataset: howell
     formula: height ~ weight + age
-    grid: {solver: [newton, batch, minibatch, stochastic], learning_rate: [null, 0.01, 0.7]}
+    grid: {solver: [newton, batch, minibatch, stochastic], learning_rate: [null, 0.05, 0.7]}
+    epochs: 200

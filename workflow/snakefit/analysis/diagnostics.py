@@ -1,6 +1,5 @@
 """A variant's residuals row by row, and the tests of its assumptions."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from snakefit.analysis.experiment import predict_trial
 from snakefit.analysis.factor import Factor
 from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats, Integers, Mask
-from snakefit.solvers import influence
+from snakefit.solvers import influence, normality
 from snakefit.solvers.least_squares import rounding_noise, solve
 from snakefit.tables.table import Rows
 
@@ -143,22 +142,18 @@ class Residuals:
 
 
 def _normality(residuals: Floats) -> Iterator[schemas.Test]:
-    from scipy import stats
-
     n, centred = len(residuals), residuals - residuals.mean()
     if (variance := centred @ centred / n) < 1e-24 * residuals[0] ** 2:
         return
     centred /= np.sqrt(variance)
     squares = centred**2
     skew, kurtosis = float(squares @ centred / n), float(squares @ squares / n)
-    jarque_bera = n / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
-    yield schemas.Test("jarque_bera", jarque_bera, float(chdtrc(2, jarque_bera)))
     yield from (schemas.Test("skew", skew), schemas.Test("kurtosis", kurtosis))
-    with warnings.catch_warnings(action="ignore"):
-        if n >= _FEWEST_FOR_DAGOSTINO:
-            yield schemas.Test("dagostino_pearson", *map(float, stats.normaltest(centred)))
-        if 3 <= n <= SHAPIRO_ROWS:
-            yield schemas.Test("shapiro_wilk", *map(float, stats.shapiro(centred)))
+    yield schemas.Test("jarque_bera", *normality.jarque_bera(n, skew, kurtosis))
+    if n >= _FEWEST_FOR_DAGOSTINO:
+        yield schemas.Test("dagostino_pearson", *normality.dagostino_pearson(n, skew, kurtosis))
+    if 3 <= n <= SHAPIRO_ROWS:
+        yield schemas.Test("shapiro_wilk", *normality.shapiro_wilk(centred))
 
 
 def _extended(base: Factor, before: Floats, after: Floats, y: Floats) -> tuple[Integers, Floats, float]:

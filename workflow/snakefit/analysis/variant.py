@@ -73,7 +73,7 @@ class Variant:
         score = Score.of(self._score(outer, lambdas, None), outer)
         for _ in range(_EXTENSIONS if given is None else 0):
             # Stop once the best is inside, or the error has levelled off at that of least squares.
-            if not score.mean[-1] < np.min(score.mean[:-1]) * (1 - 1e-9):
+            if not score.mean[-1] < np.min(score.mean[:-1]) * (1 - 1e-7):
                 break
             lambdas = np.concatenate([lambdas, lambdas[-1] * _EXTENSION])
             self._errors.clear()

@@ -92,6 +92,10 @@ def _factor(text: str) -> Expr:
 
 
 def _expand(skeleton: str, dotted: list[str], text: str) -> list[list[str]]:
+    # A plain sum has nothing to expand, and importing formulaic would double the time of a small job.
+    if re.fullmatch(r"(f\d+|\.)( \+ (f\d+|\.))*", skeleton):
+        symbols = [symbol for part in skeleton.split(" + ") for symbol in (dotted if part == "." else [part])]
+        return [["1"], *([symbol] for symbol in dict.fromkeys(symbols))]
     from formulaic import Formula as Algebra
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser

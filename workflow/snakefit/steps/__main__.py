@@ -4,7 +4,6 @@ import argparse
 import importlib
 import logging
 import os
-import sys
 import time
 from pathlib import Path
 
@@ -60,4 +59,6 @@ def _logger(path: Path, job: str) -> logging.Logger:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    # Every file is closed by now, and unloading the libraries would add a tenth to a small job.
+    os._exit(status)

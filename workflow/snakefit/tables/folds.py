@@ -11,7 +11,7 @@ from snakefit.config.keys import Validation
 from snakefit.tables.table import Coded, Table
 
 _LEARNING_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
-_LEARNING_FOLDS = 5
+_LEARNING_FOLDS = 10
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,12 @@ _PARTIAL_CELLS = 2_000_000
 
 def charts(subject: Subject) -> Iterator[Chart]:
     rows = [row for row in subject.overview.rows("coefficients") if np.isfinite(row.standardized) and row.estimate]
-    if rows:
+    if rows and not subject.lone_predictor:
         yield _coefficients(subject, rows)
     if subject.design.variables and not subject.lone_predictor:
         names = _strongest(subject)
         yield _effects(subject, names[:_MOST_PANELS])
-        if numeric := [name for name in names if not subject.is_category(name)][:_MOST_PANELS]:
+        if numeric := [name for name in names[: 3 * _MOST_PANELS] if not _levels(subject, name)][:_MOST_PANELS]:
             yield _partial_residuals(subject, numeric)
 
 

@@ -56,7 +56,7 @@ def _fit(subject: Subject) -> Chart:
     axes.plot(grid, bands["fit"], color=BLUE, label="fit")
     if len(removed := np.flatnonzero(~subject.residuals.kept)[:200]):
         x, y = subject.values(name)[removed], subject.problem.observed(removed)
-        axes.plot(x, y, "x", color=RED, markersize=6, label="removed")
+        axes.plot(x, y, "o", color=RED, markersize=3.5, label="removed")
         style.mark_rows(axes, x[:5], y[:5], (subject.problem.rows[removed[:5]] + 1).tolist())
     style.legend(axes, "lower right" if bands["fit"][-1] > bands["fit"][0] else "upper right")
     shows = f"{subject.target} against {name}, with the fitted curve and its bands."
@@ -100,7 +100,7 @@ def _under_and_over(subject: Subject, by_size: list[Variant]) -> Chart:
     chosen = subject.variant
     simpler = [v for v in by_size if v.fit().edf < chosen.fit().edf][-1:]
     richer = [v for v in by_size if v.fit().edf > chosen.fit().edf][-1:]
-    shown = [*((v, "Too simple") for v in simpler), (chosen, "Selected"), *((v, "Too flexible") for v in richer)]
+    shown = [*((v, "Too simple") for v in simpler), (chosen, "Selected"), *((v, "Needlessly flexible") for v in richer)]
     figure, axes = style.panels(len(shown), height=2.8)
     for (variant, verdict), panel in zip(shown, axes, strict=True):
         _data(subject, panel, f"{verdict}: {variant.label}")

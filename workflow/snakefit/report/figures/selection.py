@@ -120,6 +120,9 @@ def _evidence(subject: Subject, axis: str) -> Chart:
     for colour, (name, (x, evidence)) in zip(COLOURS, _series(subject, axis, "log_evidence").items(), strict=False):
         axes.plot(x, evidence, "o-", color=colour, label=name)
     _finish_axis(subject, axes, axis, x)
+    if np.isfinite(evidence).any():
+        best = np.nanargmax(evidence)
+        axes.plot(x[best], evidence[best], "*", color=RED, markersize=10, label="most evidence")
     style.name_axes(axes, axis, "log evidence")
     style.legend(axes, "lower right")
     reading = "Higher is better, and complexity is already paid for. A gap of 3 is odds of about 20 to 1."
@@ -165,7 +168,11 @@ def _paths(variants: list[Variant]) -> Chart:
         for colour, index in zip(COLOURS[:_NAMED_PATHS], order, strict=False):
             axes.plot(x, solutions[index], color=colour, lw=1.3, label=style.label(names[index], 20))
         _lambda_axis(axes, variant, "standardised coefficient")
-        style.legend(axes, "upper right", fontsize=6.5, handlelength=1, labelspacing=0.2)
+        # Near λ = 0 correlated coefficients can grow without telling anything, and the legend needs room above.
+        telling = solutions[:, x >= min((variant.fit().penalty or 0) / 100, x[0])]
+        low, high = min(telling.min(initial=0), 0), max(telling.max(initial=0), 1e-3)
+        axes.set_ylim(low - 0.08 * (high - low), high + 0.3 * (high - low))
+        style.legend(axes, "upper right", fontsize=6.5, handlelength=1, labelspacing=0.2, ncols=2, columnspacing=0.8)
     reading = "From right to left the penalty weakens. Terms that leave zero first matter most."
     return figure, Caption("coefficient_paths", "Coefficient paths", "Each coefficient against the penalty λ.", reading)
 

@@ -70,7 +70,7 @@ def panels(count: int = 1, left: float = 0.72, height: float = HEIGHT, per_row: 
         x, y = column / columns + left / width, (rows - 1 - row + 0.52 / height) / rows
         plot = figure.add_axes((x, y, 1 / columns - (left + 0.14) / width, (1 - 0.78 / height) / rows))
         for axis in (plot.xaxis, plot.yaxis):
-            axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=3))
         axes.append(plot)
     return figure, axes
 
@@ -180,7 +180,10 @@ def save(figure: Figure, stem: Path, formats: Sequence[str]) -> None:
     canvas.draw()
     # A palette makes the file a third of the size, which is what lets large studies fit in one page.
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    image.quantize(128, Image.Quantize.FASTOCTREE).save(stem.with_suffix(".png"))
+    image = image.quantize(128, Image.Quantize.FASTOCTREE)
+    # Quantising averages the background with its near-white neighbours.
+    image.putpalette([255 if level > 252 else level for level in image.getpalette() or []])
+    image.save(stem.with_suffix(".png"))
     for kind, undated in (("svg", "Date"), ("pdf", "CreationDate")):
         if kind in formats:
             figure.savefig(stem.with_suffix(f".{kind}"), metadata={undated: None})
