@@ -72,7 +72,13 @@ def snakefit_inference(frame):
         study = fit(frame, "y ~ .", errors="hc3")
         tests, rows = study.tests.set_index("test")["statistic"], study.observations
         extremes = [rows["studentized"].max(), rows["cooks_distance"].max()]
-        return [*study.coefficients["std_error"], *study.anova["gvif"], tests["breusch_pagan"], tests["reset"], *extremes]
+        return [
+            *study.coefficients["std_error"],
+            *study.anova["gvif"],
+            tests["breusch_pagan"],
+            tests["reset"],
+            *extremes,
+        ]
 
     return timed(work)
 
@@ -129,7 +135,9 @@ def sklearn_descent(frame):
     x, y = (np.ascontiguousarray(scale(part)) for part in split(frame))
 
     def work(epochs):
-        model = SGDRegressor(penalty=None, learning_rate="constant", eta0=2e-5, max_iter=epochs, tol=None, random_state=0)
+        model = SGDRegressor(
+            penalty=None, learning_rate="constant", eta0=2e-5, max_iter=epochs, tol=None, random_state=0
+        )
         return [np.mean((y - model.fit(x, y).predict(x)) ** 2)]
 
     return per_epoch(work)

@@ -27,7 +27,9 @@ class Run:
 
 def run(command: list, folder: Path) -> Run:
     """A command may time itself by printing {"seconds": ..., "answer": [...]} as its last line."""
-    done = subprocess.run([sys.executable, "-c", _WATCHER, *map(str, command)], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", _WATCHER, *map(str, command)], cwd=folder, capture_output=True, text=True
+    )
     if done.returncode:
         raise SystemExit(f"{command} failed:\n{done.stderr[-3000:]}")
     *_, own, watched = ["", *filter(str.strip, done.stdout.splitlines())]

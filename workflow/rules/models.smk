@@ -46,7 +46,7 @@ rule cross_validate:
         stages("remove_outliers", "fit"),
     output:
         stages("cross_validate"),
-        **tables("summary", "folds", "selection", "learning", "coverage"),
+        **tables("summary", "folds", "selection", "learning"),
         model=f"{EXPERIMENT}/model.msgpack",
         held_out=f"{EXPERIMENT_WORK}/held_out",
     log:
@@ -65,16 +65,20 @@ rule cross_validate:
 rule diagnose:
     """Test the assumptions, measure each row's influence, and say what matters."""
     input:
+        settings_file("diagnose"),
         experiment_inputs,
-        stages("remove_outliers", "fit", "cross_validate"),
+        stages("remove_outliers"),
+        rules.fit.output,
+        rules.cross_validate.output,
     output:
-        **tables("tests", "findings", "effects", "sensitivity"),
+        **tables("tests", "findings", "effects", "sensitivity", "coverage"),
+        text=report(f"{EXPERIMENT}/summary.txt", caption="../captions/summary.rst", category="Experiments", subcategory="{experiment}", labels={"item": "summary"}),
         observations=f"{EXPERIMENT}/observations.parquet",
     log:
         "<results>/logs/diagnose/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: pipeline.half_threads
     resources:
         mem_mb=pipeline.mem_mb,
     params:

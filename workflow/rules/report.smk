@@ -1,20 +1,17 @@
 rule plot:
-    """Draw an experiment's figures and write its plain-text summary."""
+    """Draw an experiment's figures."""
     input:
         settings_file("plot"),
         experiment_inputs,
-        rules.remove_outliers.output,
-        rules.fit.output,
-        rules.cross_validate.output,
-        rules.diagnose.output,
+        stages("remove_outliers", "fit", "cross_validate"),
+        **tables("summary", "coefficients", "learning"),
     output:
         figures=report(directory(f"{EXPERIMENT}/figures"), patterns=["{figure}.png"], caption="../captions/figure.rst", category="Experiments", subcategory="{experiment}", labels={"item": "{figure}"}),
-        text=report(f"{EXPERIMENT}/summary.txt", caption="../captions/summary.rst", category="Experiments", subcategory="{experiment}", labels={"item": "summary"}),
     log:
         "<results>/logs/plot/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: pipeline.half_threads
     resources:
         mem_mb=pipeline.mem_mb,
     params:
@@ -35,7 +32,7 @@ rule leaderboard:
         "<results>/logs/leaderboard.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: 1
     resources:
         mem_mb=pipeline.mem_mb,
     params:
@@ -50,7 +47,7 @@ rule report:
         settings_file("report"),
         rules.leaderboard.output,
         expand(rules.clean.output, dataset=pipeline.datasets),
-        expand([*rules.plot.output, *rules.remove_outliers.output, *rules.fit.output, *rules.cross_validate.output, *rules.diagnose.output], experiment=pipeline.experiments),
+        expand([*rules.plot.output, *rules.fit.output, *rules.cross_validate.output, *rules.diagnose.output], experiment=pipeline.experiments),
     output:
         page=report("<results>/report.html", caption="../captions/report.rst", category="Answers", labels={"item": "report"}),
         manifest="<results>/manifest.json",
@@ -62,7 +59,7 @@ rule report:
         "<results>/logs/report.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: 1
     resources:
         mem_mb=pipeline.mem_mb,
     params:

@@ -15,13 +15,16 @@ import pandas as pd
 from snakefit.analysis.experiment import Experiment
 from snakefit.analysis.model import Model, load_model
 from snakefit.analysis.new_rows import prediction_source
-from snakefit.analysis.results import TABLES, Results
+from snakefit.analysis.results import Results
+from snakefit.analysis.schemas import TABLES
 from snakefit.config.convert import fields_of
 from snakefit.config.keys import Dataset
 from snakefit.config.nodes import from_python
 from snakefit.config.plan import resolve
 from snakefit.errors import SnakefitError
 from snakefit.parallel import serial_blas
+from snakefit.report.overview import Overview
+from snakefit.report.text import plain_summary
 from snakefit.tables.clean import select_rows
 from snakefit.tables.folds import Folds
 from snakefit.tables.frames import from_frame
@@ -84,12 +87,10 @@ class Study:
         if name not in TABLES:
             raise AttributeError(f"a study has no '{name}'. Its tables are {', '.join(TABLES)} and observations.")
         with serial_blas():
-            table = self._results.table(name)
-        rows = [(label, *msgspec.structs.astuple(row)) for label, row in table.rows]
-        numbers = [
-            field.encode_name for field in msgspec.structs.fields(table.kind) if field.type in (float, float | None)
-        ]
-        frame = pd.DataFrame(rows, columns=["variant", *header(table.kind)]).astype(dict.fromkeys(numbers, float))
+            table, kind = self._results.table(name), TABLES[name]
+        rows = [(label, *msgspec.structs.astuple(row)) for label, row in table]
+        numbers = [field.encode_name for field in msgspec.structs.fields(kind) if field.type in (float, float | None)]
+        frame = pd.DataFrame(rows, columns=["variant", *header(kind)]).astype(dict.fromkeys(numbers, float))
         self.__dict__[name] = frame
         return frame
 
@@ -123,18 +124,18 @@ class Study:
         return self.model.predict(data)
 
     def __repr__(self) -> str:
-        from snakefit.report.overview import Overview
-        from snakefit.report.text import plain_summary
-
         with serial_blas():
-            return plain_summary(Overview.of(self._results))
+            return plain_summary(self._overview)
 
     def _repr_html_(self) -> str:
-        from snakefit.report.overview import Overview
         from snakefit.report.page import notebook_card
 
         with serial_blas():
-            return notebook_card(Overview.of(self._results))
+            return notebook_card(self._overview)
+
+    @cached_property
+    def _overview(self) -> Overview:
+        return Overview(self._results.experiment.plan, self._results.table)
 
 
 def _name(data: Data) -> str:

@@ -8,10 +8,10 @@ from snakefit.analysis.covariance import whiten
 from snakefit.analysis.factor import Factor
 from snakefit.analysis.training import Training
 from snakefit.arrays import Floats, Integers
+from snakefit.design.equations import linear_combination
 from snakefit.solvers.influence import row_squares
 
 _MOST_EQUATIONS = 8
-_MOST_TERMS = 12
 _SUSPECTS = 5
 
 
@@ -32,18 +32,6 @@ def equations(training: Training, factor: Factor, aliased: Integers | None = Non
             weights[own] = 0
             written.append(f"{training.design.names[column]} = {linear_combination(weights, training.design.names)}")
     return written[:_MOST_EQUATIONS]
-
-
-def linear_combination(weights: Floats, names: list[str], digits: int = 6) -> str:
-    used = np.flatnonzero(weights)
-    text = ""
-    for column in used[:_MOST_TERMS]:
-        size, name = f"{abs(weights[column]):.{digits}g}", names[column]
-        size = f"{float(size):.0f}" if 1000 < float(size) < 1e9 and "e" in size else size
-        term = size if name == "Intercept" else name if size == "1" else f"{size}·{name}"
-        text += f" {'−' if weights[column] < 0 else '+'} {term}"
-    text = text[3:] if text.startswith(" +") else "−" + text[3:] if text else "0"
-    return text + " + …" * (len(used) > _MOST_TERMS)
 
 
 @dataclass

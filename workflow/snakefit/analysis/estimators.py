@@ -19,6 +19,7 @@ from snakefit.tables.folds import Subset
 
 _OPTIMAL = 1e-8
 _STRIPE = 256
+_HELD_CELLS = 1 << 25
 
 
 @dataclass
@@ -173,20 +174,27 @@ class _Shuffler:
         self._map = np.zeros((self._problem.width, row_map.shape[1]))
         np.add.at(self._map, [0, *training.places, -1], row_map)
         self._size = max(self._problem.block_rows // 4 // self._batch_size, 1) * self._batch_size
-        self._whole = self._scaled(positions) if len(positions) <= self._size else None
+        self._whole = None
+        if len(positions) * row_map.shape[1] <= _HELD_CELLS:
+            self._whole = np.empty((len(positions), row_map.shape[1]))
+            for start in range(0, len(positions), self._size):
+                self._whole[start : start + self._size] = self._scaled(positions[start : start + self._size])
 
     def rows(self) -> Epochs:
-        lengths = self._problem.map(lambda part: row_squares(self._scaled(part)[:, :-1]).max(), self._positions)
-        return Epochs(self._epoch, len(self._positions), float(max(lengths)), self._batch_size)
+        blocks = self._problem.map(self._scaled, self._positions) if self._whole is None else [self._whole]
+        longest = max(float(row_squares(block[:, :-1]).max()) for block in blocks)
+        return Epochs(self._epoch, len(self._positions), longest, self._batch_size)
 
     def _scaled(self, positions: Integers | slice) -> Floats:
         return self._problem.weighted_block(positions) @ self._map
 
     def _epoch(self) -> Iterator[Floats]:
         if self._whole is not None:
-            yield self._whole[self._random.permutation(len(self._whole))]
+            order = self._random.permutation(len(self._whole))
+            for start in range(0, len(order), self._size):
+                yield self._whole.take(order[start : start + self._size], axis=0)
             return
-        # Short runs of rows are shuffled across the file, and rows within a block, so that reads stay local.
+        # Too many to hold: short runs are shuffled across the file, and rows within a block, so that reads stay local.
         runs = self._random.permutation(-(-len(self._positions) // _STRIPE))
         order = (runs[:, None] * _STRIPE + np.arange(_STRIPE)).ravel()
         order = order[order < len(self._positions)]

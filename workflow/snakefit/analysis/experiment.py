@@ -9,13 +9,12 @@ import numpy as np
 from snakefit.analysis.memo import Memo, stage
 from snakefit.analysis.problem import Problem
 from snakefit.analysis.scoring import Yardstick, choose, predict_held_out
-from snakefit.analysis.setup import Setup, set_up, setup_key
+from snakefit.analysis.setup import Setup, set_up_all, setup_key
 from snakefit.analysis.training import Training
 from snakefit.analysis.variant import Trial, Variant
 from snakefit.arrays import Floats, Integers
 from snakefit.config.plan import ExperimentPlan
 from snakefit.design.design import Design
-from snakefit.errors import SnakefitError, listing
 from snakefit.tables.expressions import Expr
 from snakefit.tables.folds import Folds, Split
 from snakefit.tables.table import Rows
@@ -39,11 +38,7 @@ class Experiment:
 
     @stage
     def setups(self) -> dict[str, Setup]:
-        distinct = {setup_key(variant.settings): variant.settings for variant in self.plan.variants}
-        setups = {key: set_up(settings, self.table, self.folds.rows) for key, settings in distinct.items()}
-        if len(targets := list(dict.fromkeys(setup.design.target.name for setup in setups.values()))) > 1:
-            raise SnakefitError(f"variants must share one target, not {listing(targets)}. Make an experiment for each.")
-        return setups
+        return set_up_all(self.plan, self.table, self.folds.rows)
 
     def setup(self, variant: Variant) -> Setup:
         return self.setups()[setup_key(variant.settings)]

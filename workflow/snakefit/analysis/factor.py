@@ -40,7 +40,8 @@ class Factor:
         return self.ones @ columns / self.weight
 
     def centred(self, columns: Floats) -> Floats:
-        return columns - np.multiply.outer(self.ones, self.mean(columns))
+        means = np.multiply.outer(self.mean(columns), self.ones).T
+        return np.subtract(columns, means, out=means)
 
     def rss(self, theta: Floats) -> Floats:
         """For one vector of coefficients, or for one in each column. What is only rounding noise becomes zero."""

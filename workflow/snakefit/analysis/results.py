@@ -1,7 +1,6 @@
 """An experiment's result tables. The rules and the Python API both read them from here."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,14 +14,6 @@ from snakefit.analysis.model import Model
 from snakefit.analysis.variant import Variant
 from snakefit.tables.output import Block
 from snakefit.tables.table import Table, is_missing
-
-
-@dataclass
-class ResultTable:
-    """A table: rows of one type, each with its variant's label."""
-
-    kind: type
-    rows: list[tuple[str, Any]]
 
 
 class Results:
@@ -41,10 +32,9 @@ class Results:
             self._residuals = Residuals(variant)
         return self._residuals
 
-    def table(self, name: str, variants: Iterable[Variant] | None = None) -> ResultTable:
-        kind, rows_of = TABLES[name]
+    def table(self, name: str, variants: Iterable[Variant] | None = None) -> schemas.Labelled:
         chosen = self.variants if variants is None else variants
-        return ResultTable(kind, [(variant.label, row) for variant in chosen for row in rows_of(self, variant)])
+        return [(variant.label, row) for variant in chosen for row in _ROWS[name](self, variant)]
 
     def model(self) -> Model | None:
         return self.inference(selected).model() if (selected := self.experiment.selected) else None
@@ -157,25 +147,22 @@ def _for_selected(rows_of: RowsOf) -> RowsOf:
     return lambda results, variant: rows_of(results, variant) if results._is_selected(variant) else []
 
 
-TABLES: dict[str, tuple[type, RowsOf]] = {
-    "excluded": (schemas.Excluded, Results._excluded),
-    "outliers": (schemas.Outlier, Results._outliers),
-    "coefficients": (schemas.Coefficient, lambda results, variant: results.inference(variant).coefficients()),
-    "anova": (schemas.Anova, lambda results, variant: results.inference(variant).anova()),
-    "path": (schemas.PathPoint, Results._path),
-    "trace": (schemas.Trace, Results._trace),
-    "accuracy": (schemas.Accuracy, Results._accuracy),
-    "nested": (schemas.Nested, lambda results, variant: filter(None, [results._nested_tests.get(variant.label)])),
-    "summary": (schemas.Summary, Results._summary),
-    "folds": (schemas.Fold, Results._folds),
-    "selection": (schemas.Selection, Results._selection),
-    "learning": (schemas.Learning, _for_selected(lambda _, variant: calibration.learning_curve(variant))),
-    "coverage": (schemas.Coverage, _for_selected(lambda _, variant: calibration.coverage(variant))),
-    "tests": (schemas.Test, lambda results, variant: results.residuals(variant).checks.tests.values()),
-    "findings": (schemas.Finding, Results._findings),
-    "effects": (
-        schemas.Effect,
-        _for_selected(lambda results, variant: effects.average_effects(results.inference(variant))),
-    ),
-    "sensitivity": (schemas.Sensitivity, _for_selected(Results._sensitivity)),
+_ROWS: dict[str, RowsOf] = {
+    "excluded": Results._excluded,
+    "outliers": Results._outliers,
+    "coefficients": lambda results, variant: results.inference(variant).coefficients(),
+    "anova": lambda results, variant: results.inference(variant).anova(),
+    "path": Results._path,
+    "trace": Results._trace,
+    "accuracy": Results._accuracy,
+    "nested": lambda results, variant: filter(None, [results._nested_tests.get(variant.label)]),
+    "summary": Results._summary,
+    "folds": Results._folds,
+    "selection": Results._selection,
+    "learning": _for_selected(lambda _, variant: calibration.learning_curve(variant)),
+    "coverage": _for_selected(lambda _, variant: calibration.coverage(variant)),
+    "tests": lambda results, variant: results.residuals(variant).checks.tests.values(),
+    "findings": Results._findings,
+    "effects": _for_selected(lambda results, variant: effects.average_effects(results.inference(variant))),
+    "sensitivity": _for_selected(Results._sensitivity),
 }

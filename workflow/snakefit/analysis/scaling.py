@@ -6,6 +6,7 @@ from snakefit.analysis.factor import Factor
 from snakefit.analysis.training import Training
 from snakefit.arrays import Floats
 from snakefit.config.keys import Experiment
+from snakefit.solvers.factors import lengths
 from snakefit.solvers.penalized import Penalized
 
 
@@ -18,7 +19,10 @@ class Scaled:
         self.free_intercept = design.intercept and not (settings.penalize_intercept and settings.method != "ols")
         self.slopes = slice(int(self.free_intercept), None)
         self._shift = design.target.shift
-        centred_x, centred_y = (factor.centred(factor.x) @ to_working)[:, self.slopes], factor.centred(factor.y)
+        centred_x, centred_y = (
+            self._expansion.user_columns(factor.centred(factor.x), centred=True)[:, self.slopes],
+            factor.centred(factor.y),
+        )
         x, y = centred_x, centred_y
         if not self.free_intercept:
             x, y = factor.x @ to_working, factor.y + self._shift * factor.ones
@@ -30,7 +34,11 @@ class Scaled:
         units = np.ones(len(x_lengths)) if settings.standardize else 1 / self.x_scale
         absolute = units if settings.standardize else units / self.y_scale
         self.problem = Penalized(
-            x * (x_present / x_lengths), y * (y_present / y_length), settings.share_of_ridge, units**2, absolute
+            np.multiply(x, x_present / x_lengths, order="F"),
+            y * (y_present / y_length),
+            settings.share_of_ridge,
+            units**2,
+            absolute,
         )
         self._present = x_present
 
@@ -67,5 +75,6 @@ class Scaled:
 
 def _lengths(centred: Floats, columns: Floats, noise: Floats | float) -> tuple[Floats, np.ndarray]:
     """Each column's spread, or for a constant its size, and whether it holds more than noise."""
-    spread, size = np.linalg.norm(centred, axis=0), np.linalg.norm(columns, axis=0)
+    spread = lengths(centred)
+    size = spread if columns is centred else lengths(columns)
     return np.where(spread > noise, spread, np.where(size > noise, size, 1.0)), size > noise

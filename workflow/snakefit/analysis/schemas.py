@@ -1,10 +1,14 @@
 """The rows of the result tables. NaN and None are written as empty cells. docs/results.md explains the columns."""
 
 from math import nan
+from typing import Any, TypeAlias
 
 from msgspec import Struct, field
 
 BASELINE = "(mean only)"
+
+Labelled: TypeAlias = list[tuple[str, Any]]
+"""The rows of a table, each with its variant's label."""
 
 
 class Summary(Struct, kw_only=True):
@@ -184,3 +188,24 @@ class Standing(Struct, kw_only=True):
     difference_se: float = nan
     tied: bool | None = None
     note: str | None = None
+
+
+TABLES: dict[str, type] = {
+    "excluded": Excluded,
+    "outliers": Outlier,
+    "coefficients": Coefficient,
+    "anova": Anova,
+    "path": PathPoint,
+    "trace": Trace,
+    "accuracy": Accuracy,
+    "nested": Nested,
+    "summary": Summary,
+    "folds": Fold,
+    "selection": Selection,
+    "learning": Learning,
+    "coverage": Coverage,
+    "tests": Test,
+    "findings": Finding,
+    "effects": Effect,
+    "sensitivity": Sensitivity,
+}

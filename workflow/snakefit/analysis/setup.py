@@ -6,6 +6,7 @@ import numpy as np
 
 from snakefit.arrays import Integers
 from snakefit.config.keys import Experiment
+from snakefit.config.plan import ExperimentPlan
 from snakefit.design.build import build_design
 from snakefit.design.design import Design
 from snakefit.design.formula import parse_formula
@@ -38,7 +39,15 @@ def _centres_powers(settings: Experiment) -> bool:
     return settings.method != "ols" and settings.standardize and "powers" in settings.formula
 
 
-def set_up(settings: Experiment, table: Table, rows: Integers) -> Setup:
+def set_up_all(plan: ExperimentPlan, table: Table, rows: Integers) -> dict[str, Setup]:
+    distinct = {setup_key(variant.settings): variant.settings for variant in plan.variants}
+    setups = {key: _set_up(settings, table, rows) for key, settings in distinct.items()}
+    if len(targets := list(dict.fromkeys(setup.design.target.name for setup in setups.values()))) > 1:
+        raise SnakefitError(f"variants must share one target, not {listing(targets)}. Make an experiment for each.")
+    return setups
+
+
+def _set_up(settings: Experiment, table: Table, rows: Integers) -> Setup:
     formula = parse_formula(settings.formula, table.layout.columns)
     columns = list(dict.fromkeys([*formula.columns, *(column for _, column in settings.other_columns)]))
     used = table.complete(columns, rows)

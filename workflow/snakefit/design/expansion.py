@@ -28,6 +28,15 @@ class Expansion:
     def to_working(self) -> sparse.csr_array:
         return self._matrix(inverse=True)
 
+    def user_columns(self, working: Floats, centred: bool = False) -> Floats:
+        """Once columns are centred, a plain shift makes no difference, and a wide design is spared the product."""
+        return working if centred and self._only_shifted else working @ self.to_working
+
+    @cached_property
+    def _only_shifted(self) -> bool:
+        matrix = self.to_working
+        return self._design.intercept and matrix[1:].nnz == matrix.shape[0] - 1 and bool(np.all(matrix.diagonal() == 1))
+
     def coefficients(self, theta: Floats) -> Floats:
         beta = self.to_user @ theta
         beta[0] += self._design.target.shift

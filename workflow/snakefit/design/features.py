@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 import msgspec
 import numpy as np
-from scipy.special import expit
 
 from snakefit.arrays import Floats, Integers
 from snakefit.tables.evaluate import Reader, evaluate, numbers
@@ -70,7 +69,7 @@ class Basis(msgspec.Struct, frozen=True, tag="basis"):
             case "gaussian":
                 return np.exp(-0.5 * ((x - knots[:, None]) / self.width) ** 2)
             case "sigmoid":
-                return expit((x - knots[:, None]) / self.width)
+                return np.exp(-np.logaddexp(0, (knots[:, None] - x) / self.width))
             case "fourier":
                 angles = np.arange(1, self.size // 2 + 1)[:, None] * (2 * np.pi / self.width) * (x % self.width)
                 return np.stack([np.sin(angles), np.cos(angles)], axis=1).reshape(self.size, -1)

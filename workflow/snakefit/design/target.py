@@ -5,7 +5,6 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from scipy.special import logsumexp
 
 from snakefit.arrays import Floats
 from snakefit.design.placing import Placer
@@ -90,7 +89,9 @@ class Target(msgspec.Struct, frozen=True):
         """Fewer residuals with the same effect on `mean`: exactly for a log or a root, or else by quantiles."""
         total = weights.sum(axis=0, keepdims=True)
         if rate := self.log_rate:
-            return Smear(logsumexp(rate * nodes, b=weights / total, axis=0, keepdims=True) / rate, total)
+            peak = (rate * nodes).max(axis=0)
+            factor = (weights * np.exp(rate * nodes - peak)).sum(axis=0) / total
+            return Smear((peak + np.log(factor)) / rate, total)
         if self.curves == [Step("power", 0.5)]:
             mean = np.average(nodes, axis=0, weights=weights)
             sd = np.sqrt(np.average((nodes - mean) ** 2, axis=0, weights=weights))

@@ -1,21 +1,19 @@
 """The small result tables of an experiment or a whole study, gathered for presentation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from snakefit.analysis import schemas
-from snakefit.analysis.results import TABLES, Results
 from snakefit.config.grid import VariantPlan
 from snakefit.config.plan import ExperimentPlan, Manifest
 from snakefit.tables import audit
 from snakefit.tables.output import read_csv
 
-_BRIEF = ("summary", "coefficients", "tests", "findings")
-_FULL = (*_BRIEF, "anova", "accuracy", "nested", "selection", "learning", "coverage", "effects", "sensitivity")
 CAPTIONS = "captions.json"
 
 
@@ -30,33 +28,25 @@ class Caption(msgspec.Struct):
     wide: bool = False
 
 
-@dataclass
 class Overview:
-    plan: ExperimentPlan
-    tables: dict[str, list[tuple[str, Any]]]
-    folder: Path = Path()
+    """`load` gives a table by its name, and is asked only for those that are used."""
 
-    @classmethod
-    def of(cls, results: Results) -> "Overview":
-        """Just enough for a summary: rows are visited only for the variant that is shown."""
-        overview = cls(results.experiment.plan, {"summary": results.table("summary").rows})
-        shown = [variant for variant in results.variants if variant.label == overview.shown.label]
-        overview.tables |= {name: results.table(name, shown).rows for name in _BRIEF[1:]}
-        return overview
+    def __init__(self, plan: ExperimentPlan, load: Callable[[str], schemas.Labelled], folder: Path = Path()) -> None:
+        self.plan, self.table, self.folder = plan, cache(load), folder
 
     @classmethod
     def read(cls, plan: ExperimentPlan, folder: Path) -> "Overview":
-        return cls(plan, {name: list(read_csv(folder / f"{name}.csv", TABLES[name][0])) for name in _FULL}, folder)
+        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", schemas.TABLES[name])), folder)
 
     @cached_property
     def shown(self) -> VariantPlan:
         """The selected variant or, when none converged, the one that came closest."""
-        summaries = [row for _, row in self.tables["summary"]]
+        summaries = [row for _, row in self.table("summary")]
         order = [(not row.selected, row.status == "diverged") for row in summaries]
         return self.plan.variants[order.index(min(order))]
 
     def rows(self, table: str) -> list[Any]:
-        return [row for label, row in self.tables[table] if label == self.shown.label]
+        return [row for label, row in self.table(table) if label == self.shown.label]
 
     @property
     def summary(self) -> schemas.Summary:

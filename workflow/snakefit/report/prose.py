@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from snakefit.analysis.dependencies import linear_combination
 from snakefit.config.keys import Experiment, Validation
+from snakefit.design.equations import linear_combination
 from snakefit.errors import counted, listing
 from snakefit.report.overview import Contest, Overview, StudyOverview
 from snakefit.report.rounding import number, p_value, percent
@@ -107,6 +107,8 @@ def lead(contest: Contest) -> str:
     best, *others = contest.ranked
     if contest.baseline.tied is None:
         return "There are too few folds to say whether it beats simply predicting the mean."
+    if contest.baseline.tied and best.r2 > 0.3:
+        return "It does better than predicting the mean, but with folds this noisy that could be chance. More rows would tell."
     if contest.baseline.tied:
         return (
             f"It is not clearly better than always predicting the mean of {contest.target}, so treat it with caution."
@@ -171,7 +173,7 @@ def closing_lines(study: StudyOverview, report: Path) -> str:
             best, ties = contest.ranked[0], sum(bool(row.tied) for row in contest.ranked[1:])
             answer = f"{best.experiment}{f' ({best.variant})' * (best.variant != 'default')}, RMSE {number(best.rmse)}"
             answer += (
-                ", no better than the mean"
+                ", not clearly better than the mean"
                 if contest.baseline.tied
                 else f", tied with {counted(ties, 'other')}" * bool(ties)
             )

@@ -2,8 +2,6 @@
 
 import textwrap
 
-from statsmodels.iolib.table import SimpleTable
-
 from snakefit.report import prose
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import fixed, number, p_value, within
@@ -51,7 +49,9 @@ def plain_summary(overview: Overview) -> str:
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
-    used = [index for index in range(len(header)) if any(row[index] for row in rows)]
-    aligns = "l" + "r" * (len(used) - 1)
-    style = {"data_aligns": aligns, "header_align": aligns, "colsep": "   "}
-    return SimpleTable([[row[i] for i in used] for row in rows], [header[i] for i in used], txt_fmt=style).as_text()
+    """Names to the left and numbers to the right, without the columns that are empty."""
+    names, *numbers = (column for column in zip(header, *rows, strict=True) if any(column[1:]))
+    columns = [[name.ljust(max(map(len, names))) for name in names]]
+    columns += [[cell.rjust(max(map(len, column))) for cell in column] for column in numbers]
+    head, *lines = ("   ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+    return "\n".join([head, "-" * len(head), *lines])

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from snakefit.arrays import Floats
 
-# Cross-products lose about log10 of the largest variance inflation in digits; past this, Householder QR is used.
-_MOST_INFLATION = 1e4
+# Cross-products lose about log10 of the largest variance inflation in digits. Past the first limit they are
+# taken twice, and past the second Householder QR, which is several times slower, takes over.
+_MOST_INFLATION, _MOST_INFLATION_TWICE = 1e4, 1e11
 _CHEAP_WORK = 200_000
 
 
@@ -25,31 +26,40 @@ def triangular(rows: Floats) -> Floats:
     count, width = rows.shape
     if count <= width:
         return np.array(rows)
-    if count * width**2 > _CHEAP_WORK and (factor := _cholesky(rows.T @ rows)) is not None:
-        return factor
-    return householder(rows)
+    if count * width**2 <= _CHEAP_WORK:
+        return householder(rows)
+    products = rows.T @ rows
+    used = np.flatnonzero(products.diagonal())
+    triangle, inverse, inflation = _cholesky(products if len(used) == width else products[np.ix_(used, used)])
+    if not inflation < _MOST_INFLATION_TWICE:
+        return householder(rows)
+    factor = np.zeros((len(used), width))
+    if inflation > _MOST_INFLATION:
+        # The first factor makes the columns nearly orthonormal, and a second round on those loses nothing.
+        factor[:, used] = inverse.T
+        whitened = factor @ rows.T
+        triangle = blas.dtrsm(1.0, inverse, _cholesky(whitened @ whitened.T)[0], side=1)
+    factor[:, used] = triangle
+    return factor
 
 
 def merge(factors: Sequence[Floats]) -> Floats:
-    return triangular(np.concatenate(factors))
+    stacked = np.concatenate(factors)
+    return stacked if len(stacked) <= stacked.shape[1] else triangular(stacked)
 
 
-def _cholesky(products: Floats) -> Floats | None:
-    """None unless the columns that are not all zero are well conditioned."""
-    norms = np.sqrt(products.diagonal())
-    used = np.flatnonzero(norms)
-    if not len(used):
-        return None
-    inner = products if len(used) == len(norms) else products[np.ix_(used, used)]
-    triangle, failed = lapack.dpotrf(inner / norms[used] / norms[used, None])
-    if failed or triangle.diagonal().min() ** 2 < 1 / _MOST_INFLATION:
-        return None
+def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
+    """The upper triangle, its inverse, and the largest variance inflation among the columns."""
+    triangle, failed = lapack.dpotrf(products) if len(products) else (products, True)
+    if failed:
+        return triangle, triangle, np.inf
     inverse = lapack.dtrtri(triangle)[0]
-    if not np.einsum("ij,ij->i", inverse, inverse).max() < _MOST_INFLATION:
-        return None
-    factor = np.zeros((len(used), len(norms)))
-    factor[:, used] = triangle * norms[used]
-    return factor
+    return triangle, inverse, float(np.max(np.einsum("ij,ij->i", inverse, inverse) * products.diagonal()))
+
+
+def lengths(columns: Floats) -> Floats:
+    """The length of a vector, or of each column of a matrix."""
+    return np.sqrt(np.einsum("i...,i...->...", columns, columns))
 
 
 class Accumulator:

@@ -10,9 +10,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from snakefit.arrays import Floats, Integers
+from snakefit.solvers.factors import lengths
 
 _TOLERANCE = 1e-13
 _MOST_TO_COAST = 128
+_SCREENED_CELLS = 400_000
+_STRETCH = 10
 
 
 def violation(gradient: Floats, theta: Floats, l1: Floats) -> Floats:
@@ -31,6 +34,8 @@ class ActiveSet:
         self._slotted = np.empty((0, len(y)))
         self._products = np.empty((0, 0))
         self._used = 0
+        self._watched: Integers | slice = slice(None)
+        self._watched_columns = self._columns
 
     def path(self, lambdas: Floats, known: Floats | None = None) -> Floats:
         """One column of coefficients for each λ, in falling order. `known` holds the first of them."""
@@ -43,28 +48,61 @@ class ActiveSet:
         if known is not None:
             done = known.shape[1]
             solutions[:done] = known.T
+        if self._columns.size <= _SCREENED_CELLS:
+            self._follow(lambdas, solutions, done)
+        else:
+            self._follow_screened(lambdas, solutions, done)
+        return solutions[steps:].T
+
+    def _follow_screened(self, lambdas: Floats, solutions: Floats, done: int) -> None:
+        """Most columns of a wide design stay out, so a stretch is solved on the likely ones and then checked on all."""
+        rough, column_lengths = self._columns.astype(np.float32), lengths(self._columns.T)
+        urgency = np.abs(self._columns @ (self._y - solutions[done - 1] @ self._columns)) / self._l1
+        while done < len(lambdas):
+            urgency[solutions[done - 1] != 0] = np.inf
+            count = min(np.isinf(urgency).sum() + np.count_nonzero(solutions[done - 1]) + 200, len(urgency))
+            self._watch(np.argpartition(-urgency, count - 1)[:count])
+            stop = done + _STRETCH
+            self._follow(lambdas[:stop], solutions[:stop], done)
+            residuals = self._y - solutions[done:stop, self._watched] @ self._watched_columns
+            # Single precision halves the cost. A column counts as missed unless its worst rounding clears it too.
+            sizes = np.abs(rough @ residuals.T.astype(np.float32)).T
+            sizes = sizes + 1.2e-7 * (len(self._y) + 2) * np.outer(np.linalg.norm(residuals, axis=1), column_lengths)
+            missed = sizes > np.outer(lambdas[done:stop], self._l1)
+            missed[:, self._watched] = False
+            right = _leading(~missed.any(axis=1))
+            done += right
+            solutions[done:stop] = 0
+            # A column that was missed is watched until the path moves on, so every round makes progress.
+            urgency = np.where(missed.any(axis=0) | (np.isinf(urgency) & (right == 0)), np.inf, sizes[-1] / self._l1)
+
+    def _watch(self, columns: Integers) -> None:
+        self._watched = np.sort(columns)
+        self._watched_columns = self._columns[self._watched]
+
+    def _follow(self, lambdas: Floats, solutions: Floats, done: int) -> None:
+        """Fill `solutions` from row `done` on, using the watched columns only."""
         theta = solutions[done - 1].copy()
-        earlier = gradient = self._columns @ (self._y - theta @ self._columns)
+        earlier = gradient = self._gradient(theta)
         while done < len(lambdas):
             signs = np.sign(theta)
             # The gradient is linear in λ between changes of the active set, which foretells who enters next.
-            gaps = -np.diff(lambdas[max(done - 2, 0) : done + 1])
-            trend = (gradient - earlier) * min(gaps[1] / gaps[0], 2) if len(gaps) == 2 and gaps[0] else 0
+            gaps = lambdas[done - 2] - lambdas[done - 1], lambdas[done - 1] - lambdas[done]
+            trend = (gradient - earlier) * min(gaps[1] / gaps[0], 2) if done > 1 and gaps[0] else 0
             earlier, (theta, gradient) = gradient, self._solve(theta, gradient, gradient + trend, lambdas[done])
             solutions[done] = theta
             done += 1
-            if done < len(lambdas) and np.array_equal(signs, np.sign(theta)) and signs @ signs <= _MOST_TO_COAST:
+            if done < len(lambdas) and signs @ signs <= _MOST_TO_COAST and np.array_equal(signs, np.sign(theta)):
                 for coasted in zip(*self._coast(theta, lambdas[done : done + 32]), strict=True):
                     earlier, (theta, gradient) = gradient, coasted
                     solutions[done] = theta
                     done += 1
-        return solutions[steps:].T
 
-    def _gradient(self, theta: Floats, active: Integers) -> Floats:
-        """xᵀ(y − xθ), for one solution or for one in each row."""
-        by_slot = np.zeros((*theta.shape[:-1], self._used))
-        by_slot[..., self._slots[active]] = theta[..., active]
-        return (self._y - by_slot @ self._slotted[: self._used]) @ self._columns.T
+    def _gradient(self, theta: Floats) -> Floats:
+        """xᵀ(y − xθ) for the watched columns and zero for the others, for one solution or for one in each row."""
+        gradient, columns = np.zeros(theta.shape), self._watched_columns
+        gradient[..., self._watched] = (self._y - theta[..., self._watched] @ columns) @ columns.T
+        return gradient
 
     def _solve(self, theta: Floats, gradient: Floats, forecast: Floats, penalty: float) -> tuple[Floats, Floats]:
         l1, l2 = penalty * self._l1, penalty * self._l2
@@ -89,7 +127,7 @@ class ActiveSet:
                 slope = np.concatenate([slope, gradient[entering] - l1[entering] * directions])
                 solve = self._factorised(active, l2[active])
                 theta[active] = _newton(theta[active], np.concatenate([signs, directions]), slope, solve)
-            forecast = gradient = self._gradient(theta, active)
+            forecast = gradient = self._gradient(theta)
         return theta, gradient
 
     def _coast(self, theta: Floats, lambdas: Floats) -> tuple[Floats, Floats]:
@@ -105,7 +143,7 @@ class ActiveSet:
             (targets @ vectors / np.maximum(values + ridge * lambdas[:, None], 1e-30)) @ vectors.T / units
         )
         thetas = thetas[: _leading((thetas[:, active] * signs > 0).all(axis=1))]
-        lambdas, gradients = lambdas[: len(thetas), None], self._gradient(thetas, active)
+        lambdas, gradients = lambdas[: len(thetas), None], self._gradient(thetas)
         errors = violation(gradients - lambdas * self._l2 * thetas, thetas, lambdas * self._l1).max(axis=1)
         count = _leading(errors <= _TOLERANCE * (1 + np.abs(theta).sum()))
         return thetas[:count], gradients[:count]
@@ -116,9 +154,13 @@ class ActiveSet:
             return
         old, self._used = self._used, self._used + len(new)
         if self._used > len(self._slotted):
-            spare = min(2 * self._used + 64, len(self._slots)) - len(self._slotted)
-            self._slotted = np.pad(self._slotted, ((0, spare), (0, 0)))
-            self._products = np.pad(self._products, (0, spare))
+            size, slotted, products = (
+                min(2 * self._used + 2 * len(self._y), len(self._slots)),
+                self._slotted,
+                self._products,
+            )
+            self._slotted, self._products = np.empty((size, len(self._y))), np.empty((size, size))
+            self._slotted[:old], self._products[:old, :old] = slotted[:old], products[:old, :old]
         self._slots[new] = np.arange(old, self._used)
         self._slotted[old : self._used] = self._columns[new]
         products = self._slotted[old : self._used] @ self._slotted[: self._used].T

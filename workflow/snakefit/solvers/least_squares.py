@@ -6,14 +6,14 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from snakefit.arrays import Floats, Integers
-from snakefit.solvers.factors import householder
+from snakefit.solvers.factors import householder, lengths
 
 EPSILON = float(np.finfo(float).eps)
 
 
 def rounding_noise(columns: Floats, offsets: Floats | float) -> Floats:
     """How long a vector of rounding errors in each column can be. `offsets` are the lengths of their shifts."""
-    return EPSILON * (256 * np.linalg.norm(columns, axis=0) + 16 * offsets)
+    return EPSILON * (256 * lengths(columns) + 16 * offsets)
 
 
 @dataclass
@@ -46,7 +46,7 @@ class LeastSquares:
 
 
 def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float) -> LeastSquares:
-    kept = np.flatnonzero(np.linalg.norm(x, axis=0) > noise_x)
+    kept = np.flatnonzero(lengths(x) > noise_x)
     found = _solve_on(kept, x, y) if len(kept) <= len(x) else None
     # Column j of the root makes a unit vector from the columns up to j. If their noise could too, j adds nothing.
     if found is None or not np.all(noise_x @ np.abs(found.root) < 1):

@@ -54,8 +54,14 @@ def shapiro_wilk(values: Floats) -> tuple[float, float]:
     score = math.log1p(-w)
     if n <= 11:
         score = -math.log(0.459 * n - 2.273 - score)
-        mean, log_sd = polyval(n, (0.544, -0.39978, 0.025054, -6.714e-4)), polyval(n, (1.3822, -0.77857, 0.062767, -0.0020322))
+        mean, log_sd = (
+            polyval(n, (0.544, -0.39978, 0.025054, -6.714e-4)),
+            polyval(n, (1.3822, -0.77857, 0.062767, -0.0020322)),
+        )
     else:
         size = math.log(n)
-        mean, log_sd = polyval(size, (-1.5861, -0.31082, -0.083751, 0.0038915)), polyval(size, (-0.4803, -0.082676, 0.0030302))
+        mean, log_sd = (
+            polyval(size, (-1.5861, -0.31082, -0.083751, 0.0038915)),
+            polyval(size, (-0.4803, -0.082676, 0.0030302)),
+        )
     return w, float(ndtr((mean - score) / math.exp(log_sd)))

@@ -5,7 +5,7 @@ from scipy.linalg.blas import dgemv, dtrsv
 
 from snakefit.arrays import Floats
 
-CHUNK = 32
+CHUNK = 40
 """Batches smaller than this are taken about this many rows at a time."""
 
 

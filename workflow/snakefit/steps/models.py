@@ -11,8 +11,11 @@ from snakefit.analysis.experiment import Experiment
 from snakefit.analysis.memo import Memo
 from snakefit.analysis.model import FILE_NAME, save_no_model
 from snakefit.analysis.new_rows import prediction_source
-from snakefit.analysis.results import TABLES, Results, ResultTable
+from snakefit.analysis.results import Results
+from snakefit.analysis.schemas import TABLES, Labelled
 from snakefit.config.keys import Dataset
+from snakefit.report.overview import Overview
+from snakefit.report.text import plain_summary
 from snakefit.steps.job import Job
 from snakefit.tables import output
 from snakefit.tables.clean import Selection
@@ -50,18 +53,20 @@ def cross_validate(job: Job) -> None:
 
 def diagnose(job: Job) -> None:
     results = open_results(job)
-    tables = {path: ResultTable(TABLES[path.stem][0], []) for path in job.outputs if path.suffix == ".csv"}
+    tables: dict[Path, Labelled] = {path: [] for path in job.outputs if path.suffix == ".csv"}
 
     def observations() -> Iterator[output.Block]:
         # Variant by variant, so that each one's residuals are computed once and then dropped.
         for variant in results.variants:
             for path, table in tables.items():
-                table.rows += results.table(path.stem, [variant]).rows
+                table += results.table(path.stem, [variant])
             yield from results.observations(variant)
 
     output.write_blocks(job.output("observations.parquet"), observations())
     for path, table in tables.items():
         _write(path, table)
+    overview = Overview.read(results.experiment.plan, job.output("summary.txt").parent)
+    storage.write_bytes(job.output("summary.txt"), plain_summary(overview).encode())
 
 
 def predict(job: Job) -> None:
@@ -82,6 +87,6 @@ def _finish(job: Job, results: Results) -> None:
     results.experiment.memo.save(job.output("*.stage"))
 
 
-def _write(path: Path, table: ResultTable) -> None:
-    rows = ((label, *msgspec.structs.astuple(row)) for label, row in table.rows)
-    output.write_csv(path, ["variant", *output.header(table.kind)], rows)
+def _write(path: Path, table: Labelled) -> None:
+    rows = ((label, *msgspec.structs.astuple(row)) for label, row in table)
+    output.write_csv(path, ["variant", *output.header(TABLES[path.stem])], rows)

@@ -28,8 +28,9 @@ _LIBRARIES = (
 _SHARED_CODE = ("arrays.py", "errors.py", "limits.py", "parallel.py", "storage.py", "config/*.py", "steps/job.py")
 _DATA_CODE = (*_SHARED_CODE, "tables/*.py", "steps/__main__.py", "steps/data.py")
 _MODEL_CODE = (*_DATA_CODE, "design/*.py", "solvers/*.py", "analysis/*.py", "steps/models.py")
-_FIGURE_CODE = (*_MODEL_CODE, "report/*.py", "report/figures/*.py", "steps/publish.py")
-_REPORT_CODE = (*_FIGURE_CODE, "report/templates/*.*")
+_TEXT_CODE = ("report/overview.py", "report/prose.py", "report/rounding.py", "report/text.py")
+_FIGURE_CODE = (*_MODEL_CODE, "report/overview.py", "report/figures/*.py", "steps/publish.py")
+_REPORT_CODE = (*_FIGURE_CODE, "report/*.py", "report/templates/*.*")
 
 
 def load_study(workflow: Any, config: dict[str, Any]) -> "Pipeline":
@@ -114,6 +115,7 @@ class Pipeline:
                     f"predict/{name}",
                     Settings(model_code, experiment=experiment, sha256=self._sha256(experiment.predict)),
                 )
+        yield "diagnose", Settings(_code_hash(_TEXT_CODE))
         yield "plot", Settings(_code_hash(_FIGURE_CODE), formats=tuple(sorted({"png", *plan.report.figures})))
         # Sorted by name, so that reordering the config changes nothing.
         datasets, experiments = dict(sorted(datasets.items())), dict(sorted(plan.experiments.items()))
@@ -169,6 +171,10 @@ class Pipeline:
     def threads(self, wildcards: Any) -> int:
         size = self.megabytes(wildcards)
         return 1 if size < 20 else 2 if size < 500 else 4
+
+    def half_threads(self, wildcards: Any) -> int:
+        """For the two jobs of an experiment that run side by side."""
+        return max(self.threads(wildcards) // 2, 1)
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
         return attempt * round(1000 + 0.6 * self.megabytes(wildcards))

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from snakefit.analysis.experiment import Experiment
-from snakefit.analysis.new_rows import check_new_rows, prediction_source
 from snakefit.config.keys import Dataset
 from snakefit.config.plan import Plan
 from snakefit.design.formula import parse_formula
@@ -77,10 +75,17 @@ def _check_experiment(plan: Plan, name: str, table: Table, folds: Folds | None, 
         if len(plan.problems) < known + 10:
             with _noting(plan, "experiments", name, key):
                 table.require([column])
-    designs = []
+    if folds and len(plan.problems) == known:
+        _check_values(plan, name, folds, scratch)
+
+
+def _check_values(plan: Plan, name: str, folds: Folds, scratch: Path) -> None:
+    from snakefit.analysis.new_rows import check_new_rows, prediction_source
+    from snakefit.analysis.setup import set_up_all
+
+    experiment, designs = plan.experiments[name], []
     with _noting(plan, "experiments", name, "formula"):
-        if folds and len(plan.problems) == known:
-            designs = [setup.design for setup in Experiment(experiment, folds).setups().values()]
+        designs = [setup.design for setup in set_up_all(experiment, folds.table, folds.rows).values()]
     if experiment.predict:
         with _noting(plan, "experiments", name, "predict"):
             new = _read(prediction_source(experiment.predict, plan.datasets[experiment.dataset], designs), scratch)

@@ -13,12 +13,10 @@ from snakefit.tables import output
 def plot(job: Job) -> None:
     from snakefit.report.figures import draw_all
     from snakefit.report.overview import Overview
-    from snakefit.report.text import plain_summary
     from snakefit.steps.models import open_results
 
     results = open_results(job)
     overview = Overview.read(results.experiment.plan, job.input("summary.csv").parent)
-    storage.write_bytes(job.output("summary.txt"), plain_summary(overview).encode())
     with storage.atomic(job.output("figures")) as folder:
         draw_all(results, overview, folder, job.setting("formats"))
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from snakefit.arrays import Integers
 from snakefit.errors import listing, shortened
+from snakefit.parallel import ordered_map
 from snakefit.tables.clean import Selection, repeated
 from snakefit.tables.table import Coded, Table, is_missing
 
@@ -46,7 +47,7 @@ def audit(table: Table, selection: Selection) -> Audit:
         RowCount(f"left out: {reason}", count) for reason, count in zip(selection.reasons[1:], counts[1:], strict=True)
     ]
     return Audit(
-        columns=[_audit_column(table, name, rows) for name in layout.columns],
+        columns=list(ordered_map(lambda name: _audit_column(table, name, rows), list(layout.columns))),
         reading=[Fact(item, value) for item, value in ({"file": layout.source} | layout.reading).items()],
         flow=[
             RowCount("in the file", layout.n_rows),
@@ -58,7 +59,10 @@ def audit(table: Table, selection: Selection) -> Audit:
 
 
 def _audit_column(table: Table, name: str, rows: Integers) -> ColumnAudit:
-    column, values = table.layout.columns[name], table.read(name, rows)
+    column, values = (
+        table.layout.columns[name],
+        table.read(name, slice(None) if len(rows) == table.layout.n_rows else rows),
+    )
     missing = is_missing(values)
     if isinstance(values, Coded):
         counts = np.bincount(values.codes[~missing], minlength=len(values.labels))

@@ -1,5 +1,6 @@
 """Which rows of a table a dataset keeps, and why each of the others is left out."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -82,8 +83,15 @@ def _apply_filter(table: Table, text: str, selection: Selection) -> None:
 
 def repeated(table: Table, rows: Integers) -> Mask:
     """Which of `rows` repeat an earlier one in every column."""
-    suspects = np.arange(len(rows))
-    groups = np.zeros(len(rows), np.int64)
+    # Rows that differ in a mix of their first few columns cannot repeat, which usually leaves none to compare.
+    mixed = np.zeros(table.layout.n_rows, np.uint64)
+    for values in itertools.islice(_comparable_columns(table), 4):
+        mixed = (mixed ^ mixed >> 31) * 0x9E3779B97F4A7C15 + np.where(values == values, values + 0.0, 0.0).view(
+            np.uint64
+        )
+    ordered = np.sort(mixed := mixed[rows])
+    suspects = np.flatnonzero(np.isin(mixed, ordered[1:][ordered[1:] == ordered[:-1]]))
+    groups = np.zeros(len(suspects), np.int64)
     for values in _comparable_columns(table):
         codes = np.unique(values[rows[suspects]], return_inverse=True)[1]
         _, groups, sizes = np.unique(groups * len(suspects) + codes, return_inverse=True, return_counts=True)

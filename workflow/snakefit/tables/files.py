@@ -20,7 +20,7 @@ from snakefit.tables.header import find_header
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # On short files, statistics cannot tell the many single-byte code pages apart, so the choice is kept small.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_DETECTION_BYTES = 1 << 25
+_DETECTION_BYTES = 1 << 23
 _SAMPLE_LINES = 100
 
 
@@ -110,6 +110,9 @@ def _binary(path: Path) -> IO[bytes]:
 
 def _has_loose_quotes(path: Path, separator: str) -> bool:
     """Whether a line has quotes that do not simply wrap a cell, such as inch marks, which Polars cannot parse."""
+    with path.open("rb") as file:
+        if not any(b'"' in chunk for chunk in iter(lambda: file.read(1 << 20), b"")):
+            return False
     mark = f"\\x{ord(separator):02x}"
     cell = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
     line = pl.col("line")

@@ -122,10 +122,11 @@ class _Reader:
                 parsed = cells.cast(pl.Float64, strict=False)
                 if not missing_cells(cells.filter(parsed.is_null()), self._names[key], self._dataset).all():
                     return None
-            if key not in self._proven and len(pointed := cells.filter(cells.str.contains(".", literal=True))):
-                self._pointed.add(key)
-                if not pointed.str.contains(_THOUSANDS_WITH_POINT).all():
-                    self._proven.add(key)
+            for part in (cells[:100], cells):
+                if key not in self._proven and len(pointed := part.filter(part.str.contains(".", literal=True))):
+                    self._pointed.add(key)
+                    if not pointed.str.contains(_THOUSANDS_WITH_POINT).all():
+                        self._proven.add(key)
         if not cells.dtype.is_float() and key not in self._proven and (parsed.abs() >= 2.0**53).any():
             return None
         return blank_codes(parsed.to_numpy(), self._names[key], self._dataset)

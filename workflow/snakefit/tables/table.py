@@ -12,6 +12,10 @@ from snakefit import storage
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.errors import SnakefitError, suggestion
 
+_MAPPED_CELLS = 1 << 25
+# Each mapping holds a file open, and some systems allow a process only 256.
+_MAPPED_FILES = 128
+
 Rows: TypeAlias = Integers | slice
 """Positions in a table, from 0. Users see them counted from 1."""
 
@@ -80,7 +84,7 @@ class Table:
         values = self.whole(name)
         if isinstance(values, Coded):
             return Coded(values.codes[rows], values.labels)
-        return values[rows]
+        return values[rows] if isinstance(rows, slice) or not values.flags.contiguous else values.take(rows)
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse columns that do not exist or cannot be trusted."""
@@ -107,7 +111,7 @@ class Table:
             if strays := self.layout.columns[name].strays:
                 for row in np.intersect1d(list(strays), rows[complete[rows]])[:1]:
                     raise SnakefitError(self._stray_message(name, row))
-        return complete[rows]
+        return complete if len(rows) == len(complete) else complete[rows]
 
     def _stray_message(self, name: str, row: int) -> str:
         column = self.layout.columns[name]
@@ -127,8 +131,16 @@ class StoredTable(Table):
         self._labels: dict[str, list[str]] = {}
 
     def whole(self, name: str) -> Values:
+        if name in self._cells:
+            return self._cells[name]
+        values = self._map(name)
+        # A large table is mapped anew each time, so that its pages leave this process's memory with the array.
+        if self.layout.n_rows * len(self.layout.columns) <= _MAPPED_CELLS and len(self._cells) < _MAPPED_FILES:
+            self._cells[name] = values
+        return values
+
+    def _map(self, name: str) -> Values:
         column = self.layout.columns[name]
-        # Mapped anew each time, so that its pages leave this process's memory with the array.
         with open(f"{self._folder}/{column.stem}.cells", "rb") as file:  # noqa: PTH123
             cells = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if column.kind != "text":

@@ -19,7 +19,6 @@ from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import Caption
 from snakefit.tables.table import Rows
 
-_NAMED = 3
 _TAIL_POINTS = 150
 
 
@@ -38,12 +37,6 @@ def charts(subject: Subject) -> Iterator[Chart]:
     yield _quantiles(subject, pearson, rows)
 
 
-def _largest(values: Floats) -> Integers:
-    values = np.nan_to_num(np.abs(values))
-    top = np.argpartition(values, -min(_NAMED, len(values)))[-_NAMED:]
-    return top[np.argsort(-values[top], kind="stable")]
-
-
 def _residual_name(subject: Subject) -> str:
     return "weighted residual" if subject.variant.settings.weights else "residual"
 
@@ -53,7 +46,7 @@ def _against_fitted(subject: Subject, fitted: Floats, residuals: Floats, rows: I
     style.points(axes, fitted, residuals)
     axes.axhline(0, color=BLUE, lw=1)
     style.smooth(axes, fitted, residuals)
-    top = _largest(residuals)
+    top = style.notable(residuals)
     style.mark_rows(axes, fitted[top], residuals[top], (rows[top] + 1).tolist())
     style.name_axes(axes, f"fitted {subject.design.target.label}", _residual_name(subject))
     reading = "The orange trend should stay near zero; a bend means that the model lacks a curve."
@@ -92,7 +85,7 @@ def _histogram(subject: Subject, residuals: Floats) -> Chart:
 def _influence(residuals: Residuals, kept: slice | np.ndarray, rows: Integers) -> Chart:
     figure, (axes,) = style.panels()
     studentized, cooks = (values[kept] for values in residuals.influence(slice(None)))
-    leverage, top = residuals.leverage[kept], _largest(cooks)
+    leverage, top = residuals.leverage[kept], style.notable(cooks)
     style.points(axes, leverage, studentized)
     axes.axhline(0, color=GREY, lw=0.8)
     (_, right), limits = axes.get_xlim(), axes.get_ylim()
@@ -165,7 +158,7 @@ def _quantile_plot(axes: Axes, residuals: Floats, rows: Integers, title: str) ->
     axes.fill_between(theory, low, high, color="#dcebf5", lw=0)
     axes.plot(theory[[0, -1]], theory[[0, -1]], color=BLUE, lw=1)
     style.points(axes, theory, ordered[ranks])
-    top = _largest(standard)
+    top = style.notable(standard)
     style.mark_rows(
         axes, ndtri((np.searchsorted(ordered, standard[top]) + 0.5) / n), standard[top], (rows[top] + 1).tolist()
     )

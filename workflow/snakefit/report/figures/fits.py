@@ -66,13 +66,16 @@ def _fit(subject: Subject) -> Chart:
 
 def _observed_against_predicted(subject: Subject) -> Chart:
     figure, (axes,) = style.panels()
-    observed, predicted, kind = subject.problem.observed(), subject.residuals.out_of_fold, "predicted without the row"
-    if not np.isfinite(predicted).any():
-        target = subject.design.target
-        predicted, kind = target.undo(subject.residuals.centred_fit + target.shift), "fitted"
+    observed, target = subject.problem.observed(), subject.design.target
+    # With very many rows the two hardly differ, and the fitted values are already at hand.
+    if len(subject.sample) == subject.problem.n and subject.variant.fold_trials:
+        predicted, kind = subject.residuals.out_of_fold, "predicted without the row"
+    else:
+        model = subject.results.inference(subject.variant).model()
+        predicted, kind = target.mean(subject.residuals.centred_fit + target.shift, model.smear), "fitted"
     style.points(axes, predicted, observed)
     axes.axline((observed.mean(),) * 2, slope=1, color=BLUE)
-    worst = np.argsort(-np.nan_to_num(np.abs(observed - predicted)), kind="stable")[:3]
+    worst = style.notable(observed - predicted)
     style.mark_rows(axes, predicted[worst], observed[worst], (subject.problem.rows[worst] + 1).tolist())
     style.name_axes(axes, f"{style.label(subject.target, 20)}, {kind}", subject.target)
     shows = f"Each row's {subject.target} against its value {kind}."

@@ -57,7 +57,7 @@ def _is_number(text: str) -> bool:
 def _series(subject: Subject, axis: str, *fields: str) -> dict[str, Floats]:
     """For each combination of the other grid keys: the axis values, and these summary fields, as rows."""
     series: dict[str, list[list[float]]] = {}
-    for plan, (_, row) in zip(subject.overview.plan.variants, subject.overview.tables["summary"], strict=True):
+    for plan, (_, row) in zip(subject.overview.plan.variants, subject.overview.table("summary"), strict=True):
         if row.status == "converged":
             others = ", ".join(f"{key}={value}" for key, value in plan.choices if key != axis)
             series.setdefault(others, []).append([float(dict(plan.choices)[axis]), *(getattr(row, f) for f in fields)])
@@ -98,7 +98,7 @@ def _error_curve(subject: Subject, axis: str) -> Chart:
 
 
 def _variant_list(subject: Subject) -> Chart:
-    rows = [(label, row) for label, row in subject.overview.tables["summary"] if row.status == "converged"]
+    rows = [(label, row) for label, row in subject.overview.table("summary") if row.status == "converged"]
     rows = sorted(rows, key=lambda pair: (not pair[1].selected, pair[1].cv_mse))[:_MOST_LISTED]
     rows = sorted((pair for pair in rows if np.isfinite(pair[1].cv_mse)), key=lambda pair: -pair[1].cv_mse)
     figure, axes = style.listing([label for label, _ in rows])

@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from PIL import Image
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Integers
 from snakefit.errors import shortened
 from snakefit.report.overview import Caption
 
@@ -26,6 +26,7 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY, INK, GREY = (
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, INK, GREY)
 WIDTH, HEIGHT = 4.8, 3.2
 MOST_POINTS = 5000
+_NAMED = 3
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#c3cad3", "#39434f"], 24)
 
 
@@ -127,18 +128,20 @@ def points(axes: Axes, x: Floats, y: Floats) -> None:
     )
     counts = np.bincount(up * 120 + across, minlength=80 * 120).reshape(80, 120)
     extent = (spans[0][0], sum(spans[0]), spans[1][0], sum(spans[1]))
-    image = axes.imshow(
-        counts,
-        _DENSITY,
-        LogNorm(1, max(counts.max(), 2)),
-        aspect="auto",
-        interpolation="nearest",
-        origin="lower",
-        extent=extent,
-    )
+    shades = _DENSITY(np.log1p(counts) / np.log1p(counts.max()), bytes=True)
+    shades[counts == 0] = 0
+    image = axes.imshow(shades, aspect="auto", interpolation="nearest", origin="lower", extent=extent)
     image.sticky_edges.x.clear()
     image.sticky_edges.y.clear()
     axes.autoscale()
+
+
+def notable(values: Floats) -> Integers:
+    """The positions of the few largest in size, largest first."""
+    sizes = np.abs(values)
+    sizes[np.isnan(sizes)] = 0
+    top = np.argpartition(sizes, -min(_NAMED, len(sizes)))[-_NAMED:]
+    return top[np.argsort(-sizes[top], kind="stable")]
 
 
 def mark_rows(axes: Axes, x: Floats, y: Floats, rows: Sequence[int], colour: str = RED) -> None:
@@ -165,14 +168,16 @@ def mark_rows(axes: Axes, x: Floats, y: Floats, rows: Sequence[int], colour: str
 
 
 def smooth(axes: Axes, x: Floats, y: Floats) -> None:
-    """A LOWESS curve through the points, or through an even sample of many."""
-    from statsmodels.nonparametric.smoothers_lowess import lowess
+    """A LOWESS curve through the points or, for many, the means of equally filled slices."""
+    if len(x) > MOST_POINTS:
+        slices = np.searchsorted(np.quantile(x[:: len(x) // MOST_POINTS], np.linspace(0, 1, 21)[1:-1]), x)
+        counts = np.bincount(slices)
+        axes.plot(*(np.bincount(slices, v)[counts > 0] / counts[counts > 0] for v in (x, y)), color=RED, label="trend")
+    elif len(np.unique(x[np.isfinite(y)])) >= 10:
+        from statsmodels.nonparametric.smoothers_lowess import lowess
 
-    step = 1 + len(x) // 2000
-    x, y = x[::step], y[::step]
-    if len(np.unique(x[np.isfinite(y)])) >= 10:
         with np.errstate(all="ignore"):
-            axes.plot(*lowess(y, x, frac=0.6, it=1, delta=0.02 * np.ptp(x)).T, color=RED, label="trend")
+            axes.plot(*lowess(y, x, frac=2 / 3, it=1, delta=0.02 * np.ptp(x)).T, color=RED, label="trend")
 
 
 def save(figure: Figure, stem: Path, formats: Sequence[str]) -> None:

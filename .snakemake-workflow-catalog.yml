@@ -1,0 +1,7 @@
+usage:
+  desc: Point `config/config.yaml` at a table and list experiments; `config/README.md` explains every key.
+  software-stack-deployment:
+    conda: true
+    singularity: false
+    singularity+conda: false
+  report: true

@@ -1,0 +1,6 @@
+# Snakemake applies these to every run.
+
+# A job that was killed is simply run again.
+rerun-incomplete: true
+# The default scheduler starts a solver before each round of jobs, which takes longer than it saves here.
+scheduler: greedy

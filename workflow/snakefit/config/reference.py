@@ -1,0 +1,73 @@
+"""The JSON schema and the key reference, from the typed keys: `python -m snakefit.config.reference` rewrites both."""
+
+import json
+import re
+import typing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from snakefit.config import keys
+from snakefit.config.convert import accepted, alternatives, fields_of
+
+_SECTIONS = {
+    "datasets": keys.Dataset,
+    "read": keys.Read,
+    "validation": keys.Validation,
+    "experiments": keys.Experiment,
+    "outliers": keys.OutlierRule,
+    "errors": keys.DependentErrors,
+    "report": keys.Report,
+}
+_GENERATED = re.compile(r"(?<=<!-- keys -->\n).*(?=<!-- end of keys -->)", re.DOTALL)
+
+
+def schema() -> str:
+    document = msgspec.json.schema(keys.Config)
+    for kind in (keys.Config, *_SECTIONS.values()):
+        definition = document["$defs"][kind.__name__]
+        for key, field in fields_of(kind).items():
+            entry = definition["properties"][key]
+            # The loader takes one value for a list of one, and a number where text such as a sheet's name is wanted.
+            if (
+                any(isinstance(option, msgspec.inspect.VarTupleType) for option in alternatives(field.type))
+                or key == "sheet"
+            ):
+                definition["properties"][key] = _loosened(entry)
+    document["$defs"]["Experiment"]["required"] = []
+    document["$defs"]["Experiment"]["anyOf"] = [{"required": ["formula"]}, {"required": ["grid"]}]
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _loosened(entry: dict[str, Any]) -> dict[str, Any]:
+    notes = {key: entry.pop(key) for key in ("description", "default") if key in entry}
+    typed_loosely = json.loads(json.dumps(entry).replace('"items": {"type": "string"}', '"items": {}'))
+    return {"anyOf": [typed_loosely, {"type": ["string", "number"]}], **notes}
+
+
+def with_key_tables(readme: str) -> str:
+    blocks = []
+    for title, kind in _SECTIONS.items():
+        lines = [f"### {title}", "", str(kind.__doc__), "", "| Key | Meaning | Takes | Default |", "|---|---|---|---|"]
+        for key, field in fields_of(kind).items():
+            about = typing.get_args(field.type)[-1]
+            lines.append(
+                f"| `{key}` | {about.description} | {accepted(field.type)} | {about.extra['default'] or _default(field)} |"
+            )
+        blocks.append("\n".join(lines) + "\n")
+    return _GENERATED.sub(lambda _: "\n".join(blocks), readme)
+
+
+def _default(field: msgspec.structs.FieldInfo) -> str:
+    if field.required:
+        return "required"
+    if field.default is None or field.default == ():
+        return "none"
+    return "`" + json.dumps(field.default).replace('"', "") + "`"
+
+
+if __name__ == "__main__":
+    Path("config/schema.json").write_text(schema(), encoding="utf-8")
+    readme = Path("config/README.md")
+    readme.write_text(with_key_tables(readme.read_text(encoding="utf-8")), encoding="utf-8")
