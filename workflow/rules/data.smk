@@ -1,10 +1,10 @@
 rule settings:
-    """Record all that a group of jobs depends on, in a file named after its content."""
-    localrule: True
     output:
         "<results>/work/settings/{scope}/{fingerprint}.settings.json",
     log:
         "<results>/logs/settings/{scope}/{fingerprint}.log",
+    """Record all that a group of jobs depends on, in a file named after its content."""
+    localrule: True
     conda:
         "../../environment.yml"
     params:
@@ -42,7 +42,9 @@ rule clean:
         settings_of("clean/{dataset}"),
         rules.read.output,
     output:
-        audit=report(f"{DATASET}/audit.csv", caption="../captions/audit.rst", category="Data", labels={"dataset": "{dataset}"}),
+        audit=report(
+            f"{DATASET}/audit.csv", caption="../captions/audit.rst", category="Data", labels={"dataset": "{dataset}"}
+        ),
         excluded=f"{DATASET}/excluded.csv",
         flow=f"{DATASET}/flow.csv",
         reading=f"{DATASET}/reading.csv",

@@ -72,7 +72,13 @@ rule diagnose:
         rules.cross_validate.output,
     output:
         **tables("tests", "findings", "effects", "sensitivity", "coverage"),
-        text=report(f"{EXPERIMENT}/summary.txt", caption="../captions/summary.rst", category="Experiments", subcategory="{experiment}", labels={"item": "summary"}),
+        text=report(
+            f"{EXPERIMENT}/summary.txt",
+            caption="../captions/summary.rst",
+            category="Experiments",
+            subcategory="{experiment}",
+            labels={"item": "summary"},
+        ),
         observations=f"{EXPERIMENT}/observations.parquet",
     log:
         "<results>/logs/diagnose/{experiment}.log",

@@ -6,7 +6,14 @@ rule plot:
         stages("remove_outliers", "fit", "cross_validate"),
         **tables("summary", "coefficients", "learning"),
     output:
-        figures=report(directory(f"{EXPERIMENT}/figures"), patterns=["{figure}.png"], caption="../captions/figure.rst", category="Experiments", subcategory="{experiment}", labels={"item": "{figure}"}),
+        figures=report(
+            directory(f"{EXPERIMENT}/figures"),
+            patterns=["{figure}.png"],
+            caption="../captions/figure.rst",
+            category="Experiments",
+            subcategory="{experiment}",
+            labels={"item": "{figure}"},
+        ),
     log:
         "<results>/logs/plot/{experiment}.log",
     conda:
@@ -27,7 +34,12 @@ rule leaderboard:
         expand([rules.read.output[0], rules.clean.output.selection], dataset=pipeline.datasets),
         expand(rules.cross_validate.output.held_out, experiment=pipeline.experiments),
     output:
-        report("<results>/leaderboard.csv", caption="../captions/leaderboard.rst", category="Answers", labels={"item": "leaderboard"}),
+        report(
+            "<results>/leaderboard.csv",
+            caption="../captions/leaderboard.rst",
+            category="Answers",
+            labels={"item": "leaderboard"},
+        ),
     log:
         "<results>/logs/leaderboard.log",
     conda:
@@ -47,9 +59,14 @@ rule report:
         settings_file("report"),
         rules.leaderboard.output,
         expand(rules.clean.output, dataset=pipeline.datasets),
-        expand([*rules.plot.output, *rules.fit.output, *rules.cross_validate.output, *rules.diagnose.output], experiment=pipeline.experiments),
+        expand(
+            [*rules.plot.output, *rules.fit.output, *rules.cross_validate.output, *rules.diagnose.output],
+            experiment=pipeline.experiments,
+        ),
     output:
-        page=report("<results>/report.html", caption="../captions/report.rst", category="Answers", labels={"item": "report"}),
+        page=report(
+            "<results>/report.html", caption="../captions/report.rst", category="Answers", labels={"item": "report"}
+        ),
         manifest="<results>/manifest.json",
         markdown="<results>/paper/models.md",
         latex="<results>/paper/models.tex",
