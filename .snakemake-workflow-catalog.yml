@@ -1,5 +1,7 @@
 usage:
-  desc: Point `config/config.yaml` at a table and list experiments; `config/README.md` explains every key.
+  desc: >-
+    Install snakefit with pip into the environment that runs Snakemake, point `config/config.yaml` at a table and list
+    experiments. `config/README.md` explains every key.
   software-stack-deployment:
     conda: true
     singularity: false

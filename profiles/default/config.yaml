@@ -4,3 +4,5 @@
 rerun-incomplete: true
 # The default scheduler starts a solver before each round of jobs, which takes longer than it saves here.
 scheduler: greedy
+# On a cluster, this is how the reason for a failure reaches the terminal.
+show-failed-logs: true

@@ -1,4 +1,8 @@
-from snakefit.steps.pipeline import load_study
+try:
+    from snakefit.steps.pipeline import close_with, load_study
+except ModuleNotFoundError as error:
+    # Also under --sdm conda: Snakemake itself checks the config and the data.
+    raise SystemExit(f"snakefit: {error}. Install snakefit into the environment that runs Snakemake.")
 
 pipeline = load_study(workflow, config)
 
@@ -22,8 +26,10 @@ def settings_of(scope):
 
 
 def user_file(path):
-    # Its hash is in the settings, so its date must not matter. In a module, an upstream rule may make it.
-    return path if pipeline.as_module else ancient(path)
+    if pipeline.as_module:
+        return path  # An upstream rule may make it.
+    # Its hash is in the settings, so its date must not matter, and Snakemake need not even know of it.
+    return ancient(path) if pipeline.nameable(path) else []
 
 
 def data_file(wildcards):

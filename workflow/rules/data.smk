@@ -1,9 +1,9 @@
 rule settings:
+    """Record all that a group of jobs depends on, in a file named after its content."""
     output:
         "<results>/work/settings/{scope}/{fingerprint}.settings.json",
     log:
         "<results>/logs/settings/{scope}/{fingerprint}.log",
-    """Record all that a group of jobs depends on, in a file named after its content."""
     localrule: True
     conda:
         "../../environment.yml"
@@ -13,14 +13,14 @@ rule settings:
     shell:
         # The old file goes, so that returning to earlier settings is a change too.
         "(rm -f {params.folder:q}/*.json && printf %s {params.text:q} > {params.folder:q}/.partial"
-        " && mv {params.folder:q}/.partial {output:q}) 2> {log:q}"
+        " && mv {params.folder:q}/.partial {output:q}) 2>&1 | tee {log:q} >&2"
 
 
 rule read:
     """Read the file and type its columns."""
     input:
-        settings_of("read/{dataset}"),
         data_file,
+        settings=settings_of("read/{dataset}"),
     output:
         directory(f"{DATASET_WORK}/table"),
     log:
@@ -33,7 +33,7 @@ rule read:
     params:
         run=pipeline.run,
     shell:
-        "{params.run:q} read --input {input:q} --output {output:q} --log {log:q}"
+        "{params.run:q} read --input {input.settings:q} --output {output:q} --log {log:q}"
 
 
 rule clean:

@@ -58,8 +58,14 @@ rule cross_validate:
         mem_mb=pipeline.mem_mb,
     params:
         run=pipeline.run,
+        folder=subpath(output.model, parent=True),
     shell:
+        # An earlier model's predictions would stay if the experiment has lost its `predict` key.
+        "rm -f {params.folder:q}/predictions.csv && "
         "{params.run:q} cross_validate --input {input:q} --output {output:q} --log {log:q}"
+
+
+MODELS = [*rules.remove_outliers.output, *rules.fit.output, *rules.cross_validate.output]
 
 
 rule diagnose:
@@ -67,9 +73,7 @@ rule diagnose:
     input:
         settings_file("diagnose"),
         experiment_inputs,
-        stages("remove_outliers"),
-        rules.fit.output,
-        rules.cross_validate.output,
+        MODELS,
     output:
         **tables("tests", "findings", "effects", "sensitivity", "coverage"),
         text=report(
@@ -96,10 +100,10 @@ rule diagnose:
 rule predict:
     """Predict for the experiment's `predict` table."""
     input:
-        settings_of("predict/{experiment}"),
         predict_file,
-        experiment_inputs,
-        stages("remove_outliers", "fit", "cross_validate"),
+        settings=settings_of("predict/{experiment}"),
+        data=experiment_inputs,
+        stages=stages("remove_outliers", "fit", "cross_validate"),
     output:
         f"{EXPERIMENT}/predictions.csv",
     log:
@@ -112,4 +116,5 @@ rule predict:
     params:
         run=pipeline.run,
     shell:
-        "{params.run:q} predict --input {input:q} --output {output:q} --log {log:q}"
+        "{params.run:q} predict --input {input.settings:q} {input.data:q} {input.stages:q}"
+        " --output {output:q} --log {log:q}"

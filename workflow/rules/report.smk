@@ -3,8 +3,7 @@ rule plot:
     input:
         settings_file("plot"),
         experiment_inputs,
-        stages("remove_outliers", "fit", "cross_validate"),
-        **tables("summary", "coefficients", "learning"),
+        MODELS,
     output:
         figures=report(
             directory(f"{EXPERIMENT}/figures"),
@@ -59,10 +58,7 @@ rule report:
         settings_file("report"),
         rules.leaderboard.output,
         expand(rules.clean.output, dataset=pipeline.datasets),
-        expand(
-            [*rules.plot.output, *rules.fit.output, *rules.cross_validate.output, *rules.diagnose.output],
-            experiment=pipeline.experiments,
-        ),
+        expand([*MODELS, *rules.diagnose.output, *rules.plot.output], experiment=pipeline.experiments),
     output:
         page=report(
             "<results>/report.html", caption="../captions/report.rst", category="Answers", labels={"item": "report"}

@@ -15,6 +15,8 @@ PROJECT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.pa
 _CONFIG = Path("config/config.yaml")
 _REFERENCE = ("config/README.md", "config/schema.json")
 _EXAMPLE = ("config/config.yaml", "data/Howell1.csv")
+# With any of these, this machine's cores are not the limit to assume.
+_SIZING_FLAGS = ("-c", "--cores", "-j", "--jobs", "-e", "--executor", "--profile", "--workflow-profile")
 
 
 def main() -> None:
@@ -38,7 +40,7 @@ def main() -> None:
 
 
 def run(flags: list[str]) -> None:
-    chosen = any(flag.startswith(("-c", "--cores", "-j", "--jobs", "--profile", "--executor")) for flag in flags)
+    chosen = "SNAKEMAKE_PROFILE" in os.environ or any(flag.startswith(_SIZING_FLAGS) for flag in flags)
     options = ["--snakefile", str(PROJECT / "Snakefile"), *([] if chosen else ["--cores", "all"])]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *flags])
 

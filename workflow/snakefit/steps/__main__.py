@@ -1,14 +1,15 @@
-"""Run one rule's job: `python -m snakefit.steps STEP --input ... --output ... --log FILE`."""
+"""Run one rule's job: `python __main__.py STEP --input ... --output ... --log FILE`."""
 
 import argparse
 import importlib
 import logging
 import os
+import sys
+import threading
 import time
 from pathlib import Path
 
-from snakefit.errors import SnakefitError
-
+_SECONDS_BETWEEN_SIGNS = 30
 _MODULES = {
     "data": ("read", "clean"),
     "models": ("remove_outliers", "fit", "cross_validate", "diagnose", "predict"),
@@ -25,12 +26,18 @@ def main() -> int:
     args = parser.parse_args()
     # Set before any library loads: results must not depend on the threads of BLAS.
     os.environ |= dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
-    os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))
+    # Take the package from around this file, and nothing else: its folder may hold another Python's libraries.
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+    from snakefit import SnakefitError
+
+    del sys.path[0]
     from snakefit.steps.job import Job
 
-    logger, started = _logger(args.log, f"{args.step} {args.log.stem}".removesuffix(f" {args.step}")), time.monotonic()
+    logger, started = _logger(f"{args.step} {args.log.stem}".removesuffix(f" {args.step}")), time.monotonic()
+    threading.Thread(target=_show_life, args=(logger, started), daemon=True).start()
     module = next(module for module, steps in _MODULES.items() if args.step in steps)
     try:
+        logger.addHandler(logging.FileHandler(args.log, "w", encoding="utf-8"))
         getattr(importlib.import_module(f"snakefit.steps.{module}"), args.step)(Job(args.input, args.output))
     except SnakefitError as error:
         logger.error("%s", error)
@@ -46,7 +53,7 @@ def main() -> int:
     return 1
 
 
-def _logger(path: Path, job: str) -> logging.Logger:
+def _logger(job: str) -> logging.Logger:
     """Everything goes to the log; errors and progress reach the terminal too."""
     logging.raiseExceptions = False
     logger, terminal = logging.getLogger("snakefit"), logging.StreamHandler()
@@ -54,8 +61,14 @@ def _logger(path: Path, job: str) -> logging.Logger:
     terminal.setLevel(logging.INFO)
     terminal.setFormatter(logging.Formatter(f"snakefit {job}: %(message)s"))
     logger.addHandler(terminal)
-    logger.addHandler(logging.FileHandler(path, "w", encoding="utf-8"))
     return logger
+
+
+def _show_life(logger: logging.Logger, started: float) -> None:
+    """A job made of many short tasks, or of one long call, has no count of its own to report."""
+    while True:
+        time.sleep(_SECONDS_BETWEEN_SIGNS)
+        logger.info("still working after %.0f s", time.monotonic() - started)
 
 
 if __name__ == "__main__":

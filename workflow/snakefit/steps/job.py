@@ -17,6 +17,7 @@ class Settings(msgspec.Struct, omit_defaults=True):
     code: str
     dataset: Dataset | None = None
     experiment: ExperimentPlan | None = None
+    # Of the file that the jobs read or, for a fit, of its dataset's settings and file.
     sha256: str | None = None
     formats: tuple[str, ...] = ()
     # For each dataset, its validation and the experiments on it.

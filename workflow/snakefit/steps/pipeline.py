@@ -1,7 +1,10 @@
 """What the Snakefile needs to know about a study: its plan, the fingerprints that trigger reruns, and job sizes."""
 
+import atexit
 import hashlib
+import os
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from snakemake.pathvars import Pathvars
 
 from snakefit.config.keys import Dataset, Experiment
-from snakefit.config.nodes import Node, from_python, overlaid, read_yaml
+from snakefit.config.nodes import Node, from_python, overlaid, plain, read_yaml
 from snakefit.config.plan import Manifest, Plan, resolve
 from snakefit.errors import SnakefitError
 from snakefit.steps.job import Settings
@@ -22,32 +26,56 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARIES = (
-    "chardet", "clevercsv", "formulaic", "jinja2", "matplotlib", "msgspec", "numpy", "polars", "pyarrow",
+    "chardet", "clevercsv", "formulaic", "jinja2", "matplotlib", "msgspec", "numpy", "pillow", "polars", "pyarrow",
     "python-calamine", "scipy", "statsmodels",
 )  # fmt: skip
-_SHARED_CODE = ("arrays.py", "errors.py", "limits.py", "parallel.py", "storage.py", "config/*.py", "steps/job.py")
-_DATA_CODE = (*_SHARED_CODE, "tables/*.py", "steps/__main__.py", "steps/data.py")
-_MODEL_CODE = (*_DATA_CODE, "design/*.py", "solvers/*.py", "analysis/*.py", "steps/models.py")
-_TEXT_CODE = ("report/overview.py", "report/prose.py", "report/rounding.py", "report/text.py")
-_FIGURE_CODE = (*_MODEL_CODE, "report/overview.py", "report/figures/*.py", "steps/publish.py")
-_REPORT_CODE = (*_FIGURE_CODE, "report/*.py", "report/templates/*.*")
+# The files and folders whose edits rerun each group of jobs.
+_SHARED_CODE = ("arrays.py", "errors.py", "limits.py", "parallel.py", "storage.py", "config", "steps/job.py")
+_DATA_CODE = (*_SHARED_CODE, "tables", "steps/__main__.py", "steps/data.py")
+_MODEL_CODE = (*_DATA_CODE, "design", "solvers", "analysis", "steps/models.py")
+_TEXT_CODE = (*_MODEL_CODE, "report/overview.py", "report/prose.py", "report/rounding.py", "report/text.py")
+_LEADERBOARD_CODE = (*_MODEL_CODE, "steps/publish.py")
+_FIGURE_CODE = (*_LEADERBOARD_CODE, "report/overview.py", "report/rounding.py", "report/figures")
+_REPORT_CODE = (*_LEADERBOARD_CODE, "report")
+
+# Below the results folder, the paths that rules write.
+_WRITTEN = re.compile(r"leaderboard\.csv|(work|(datasets|experiments)/[^/]+)/.*")
+# What Snakemake would take for a wildcard or a path variable.
+_PATTERN = re.compile(r"[{}]|<\w+>")
 
 
 def load_study(workflow: Any, config: dict[str, Any]) -> "Pipeline":
     """Read the config strictly and check it. A mistake ends the run with its message alone."""
     as_module = not workflow.modifier.is_main_snakefile()
+    conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
     try:
-        plan = _read_plan(workflow, config if as_module else None)
-        pipeline = Pipeline(
-            plan, as_module, any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
-        )
+        pipeline = Pipeline(_read_plan(workflow, config if as_module else None), as_module, conda)
+        results = Path(workflow.modifier.pathvars.apply("<results>"))
+        pipeline.check_paths(results)
         # In a module, another rule may still have to make the data, so only the jobs can check it.
         if workflow.is_main_process and not as_module:
-            pipeline.check_changes(Path(workflow.modifier.pathvars.apply("<results>")))
-        plan.refuse_problems()
+            pipeline.check_changes(results)
+        pipeline.plan.refuse_problems()
     except SnakefitError as error:
         raise SystemExit(f"snakefit: {error}") from None
+    except OSError as error:
+        raise SystemExit(f"snakefit: {error}. Free some space or fix the permissions, and run again.") from None
     return pipeline
+
+
+def close_with(workflow: Any, lines: str, report: str) -> None:
+    """End every run that leaves the report up to date with `lines`. `onsuccess` skips runs with nothing to do."""
+    # Snakemake has left the working directory by the time that Python exits.
+    folder = Path.cwd()
+
+    def say() -> None:
+        ran = workflow.scheduler and not (workflow.dryrun or workflow.remote_execution_settings.immediate_submit)
+        if ran and any(report in job.output for job in workflow.dag.jobs) and not any(workflow.dag.needrun_jobs()):
+            text = (folder / lines).read_text(encoding="utf-8")
+            print(text.replace(report, os.path.relpath(folder / report)))
+
+    if workflow.is_main_process:
+        atexit.register(say)
 
 
 def _read_plan(workflow: Any, module_config: dict[str, Any] | None) -> Plan:
@@ -63,11 +91,11 @@ def _read_plan(workflow: Any, module_config: dict[str, Any] | None) -> Plan:
         root = overlaid(
             root, read_yaml(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file, problems)
         )
-    return resolve(
-        overlaid(root, from_python(overrides, "--config")) if overrides else root,
-        str(next(iter(files), "--config")),
-        problems,
-    )
+    if overrides:
+        root = overlaid(root, from_python(overrides, "--config"))
+    # Snakemake has not seen the default config, and so not its `pathvars`.
+    workflow.modifier.pathvars.update(Pathvars.from_config(plain(root)))
+    return resolve(root, str(next(iter(files), "--config")), problems)
 
 
 class Pipeline:
@@ -78,21 +106,23 @@ class Pipeline:
         self.experiments = list(plan.experiments)
         self.datasets = list(plan.datasets)
         self.predicting = [name for name, experiment in plan.experiments.items() if experiment.predict]
-        self.run = [
-            "env",
-            f"PYTHONPATH={_PACKAGE.parent}",
-            "python" if conda else sys.executable,
-            "-P",
-            "-m",
-            "snakefit.steps",
-        ]
+        self._python = "python" if conda else sys.executable
         self._hashes: dict[str, str | None] = {}
+
+    def run(self, wildcards: Any, threads: int) -> list[str]:
+        """How a job starts. Snakemake does not track a param that takes `threads`, so moving Python reruns nothing."""
+        return ["env", f"POLARS_MAX_THREADS={threads}", self._python, "-P", str(_PACKAGE / "steps/__main__.py")]
 
     def dataset_of(self, experiment: str) -> str:
         return self.plan.experiments[experiment].dataset
 
+    @staticmethod
+    def nameable(path: str) -> bool:
+        """Whether Snakemake would take this path as it is written."""
+        return not _PATTERN.search(path)
+
     def settings_file(self, scope: str) -> str:
-        return f"work/settings/{scope}/{hashlib.sha256(self.settings[scope].encode()).hexdigest()[:20]}.settings.json"
+        return f"work/settings/{scope}/{_fingerprint(self.settings[scope].encode())}.settings.json"
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -101,20 +131,21 @@ class Pipeline:
     def _scopes(self) -> Iterator[tuple[str, Settings]]:
         plan, data_code, model_code = self.plan, _code_hash(_DATA_CODE), _code_hash(_MODEL_CODE)
         datasets = {name: _canonical(dataset) for name, dataset in plan.datasets.items()}
+        sources = {}
         for name, dataset in datasets.items():
             reading = Dataset(
                 path=dataset.path, read=dataset.read, missing=dataset.missing, categorical=dataset.categorical
             )
-            yield f"read/{name}", Settings(data_code, reading, sha256=self._sha256(dataset.path))
+            sha256 = self._sha256(dataset.path)
+            sources[name] = _fingerprint(msgspec.json.encode([dataset, sha256]))
+            yield f"read/{name}", Settings(data_code, reading, sha256=sha256)
             yield f"clean/{name}", Settings(data_code, dataset)
         for name, experiment in plan.experiments.items():
             variants = [msgspec.structs.replace(v, settings=_without_paths(v.settings)) for v in experiment.variants]
-            yield f"fit/{name}", Settings(model_code, experiment=msgspec.structs.replace(experiment, variants=variants))
-            if experiment.predict:
-                yield (
-                    f"predict/{name}",
-                    Settings(model_code, experiment=experiment, sha256=self._sha256(experiment.predict)),
-                )
+            fitting = msgspec.structs.replace(experiment, variants=variants)
+            yield f"fit/{name}", Settings(model_code, experiment=fitting, sha256=sources.get(experiment.dataset))
+            if path := experiment.predict:
+                yield f"predict/{name}", Settings(model_code, experiment=experiment, sha256=self._sha256(path))
         yield "diagnose", Settings(_code_hash(_TEXT_CODE))
         yield "plot", Settings(_code_hash(_FIGURE_CODE), formats=tuple(sorted({"png", *plan.report.figures})))
         # Sorted by name, so that reordering the config changes nothing.
@@ -123,33 +154,43 @@ class Pipeline:
             name: (dataset, [e for e in experiments if self.dataset_of(e) == name])
             for name, dataset in datasets.items()
         }
-        yield "leaderboard", Settings(model_code, contests=contests)
+        yield "leaderboard", Settings(_code_hash(_LEADERBOARD_CODE), contests=contests)
         seeds = {name: dataset.validation.seed for name, dataset in datasets.items()}
         code = _code_hash(_REPORT_CODE)
         hashes = dict(sorted(self._hashes.items()))
-        yield (
-            "report",
-            Settings(code, manifest=Manifest(datasets, experiments, plan.report, hashes, seeds, code, _versions())),
-        )
+        manifest = Manifest(datasets, experiments, plan.report, hashes, seeds, code, _versions())
+        yield "report", Settings(code, manifest=manifest)
 
     def _sha256(self, path: str) -> str | None:
         if path not in self._hashes:
             self._hashes[path] = None
-            if not self.as_module:
-                with suppress(OSError, ValueError), Path(path).open("rb") as file:
+            # Only a regular file has an end to read to.
+            if not self.as_module and os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises for a long name)
+                with suppress(OSError), Path(path).open("rb") as file:
                     self._hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
         return self._hashes[path]
+
+    def check_paths(self, results: Path) -> None:
+        files = [("datasets", name, "path", dataset.path) for name, dataset in self.plan.datasets.items()]
+        files += [
+            ("experiments", name, "predict", str(self.plan.experiments[name].predict)) for name in self.predicting
+        ]
+        for section, name, key, path in files:
+            with suppress(ValueError):  # The path is elsewhere.
+                if _WRITTEN.fullmatch(Path(os.path.realpath(path)).relative_to(results.resolve()).as_posix()):
+                    self.plan.complain(section, name, key, f"{path} is among this study's results. Copy it elsewhere.")
+            if self.as_module and not self.nameable(path):
+                self.plan.complain(section, name, key, f"in a module, {path} cannot hold {{}} or <>. Rename the file.")
 
     def check_changes(self, results: Path) -> None:
         """Check against the data whatever has no settings file yet, and so has not passed this check before."""
 
         def changed(*scopes: str) -> bool:
-            return any(not (results / self.settings_file(scope)).exists() for scope in scopes if scope in self.settings)
+            files = [results / self.settings_file(scope) for scope in scopes if scope in self.settings]
+            return not all(map(os.path.exists, files))
 
         datasets = [name for name in self.datasets if changed(f"read/{name}", f"clean/{name}")]
-        experiments = [
-            e for e in self.experiments if self.dataset_of(e) in datasets or changed(f"fit/{e}", f"predict/{e}")
-        ]
+        experiments = [name for name in self.experiments if changed(f"fit/{name}", f"predict/{name}")]
         if datasets or experiments:
             from snakefit.steps.preflight import check_against_data
 
@@ -159,14 +200,7 @@ class Pipeline:
         """About the size as text of the data behind a job."""
         names = dict(wildcards)
         name = names.get("dataset") or ("experiment" in names and self.dataset_of(names["experiment"]))
-        paths = [Path(self.plan.datasets[each].path) for each in ([name] if name else self.datasets)]
-        return (
-            max(
-                p.stat().st_size * (1 if p.suffix in (".csv", ".tsv", ".txt") else 4) if p.exists() else 0
-                for p in paths
-            )
-            / 1e6
-        )
+        return max(_megabytes(Path(self.plan.datasets[each].path)) for each in ([name] if name else self.datasets))
 
     def threads(self, wildcards: Any) -> int:
         size = self.megabytes(wildcards)
@@ -178,6 +212,11 @@ class Pipeline:
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
         return attempt * round(1000 + 0.6 * self.megabytes(wildcards))
+
+
+def _megabytes(path: Path) -> float:
+    packing = 1 if path.suffix.lower() in (".csv", ".tsv", ".txt") else 4
+    return path.stat().st_size * packing / 1e6 if path.exists() else 0
 
 
 def _canonical(dataset: Dataset) -> Dataset:
@@ -198,8 +237,12 @@ def _versions() -> dict[str, str]:
     return versions
 
 
-def _code_hash(patterns: tuple[str, ...]) -> str:
-    digest = hashlib.sha256(repr(_versions()).encode())
-    for path in sorted(path for pattern in patterns for path in _PACKAGE.glob(pattern)):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:20]
+def _code_hash(parts: tuple[str, ...]) -> str:
+    paths = {path for part in parts for path in (_PACKAGE / part, *(_PACKAGE / part).rglob("*"))}
+    # By suffix, to pass over bytecode and what editors leave behind.
+    sources = sorted(path for path in paths if path.suffix in (".py", ".html", ".css", ".js") and path.is_file())
+    return _fingerprint(b"".join([repr(_versions()).encode(), *(path.read_bytes() for path in sources)]))
+
+
+def _fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
