@@ -78,7 +78,9 @@ def _level_contrasts(
         products = Products(training.design.features, problem.reader(part)).each(distinct)
         return np.array([np.sum(values * problem.weights(part)) for values in products])
 
-    means = dict(zip(distinct, sum(problem.map(sums, training.kept)) / training.final.weight, strict=True))
+    means = dict(
+        zip(distinct, np.sum(list(problem.map(sums, training.kept)), axis=0) / training.final.weight, strict=True)
+    )
     at_level = np.zeros((len(category.levels), len(monomials)))
     for column, (monomial, other) in enumerate(zip(monomials, others, strict=True)):
         at_level[next(part for feature, part, _ in monomial if feature == index), column] = means[other]
@@ -113,5 +115,5 @@ def _mean_slopes(training: Training, name: str, monomials: list[Monomial]) -> Fl
         weights = problem.weights(part)[finite]
         return np.append(weights @ slopes[finite], weights.sum())
 
-    totals = sum(problem.map(sums, training.kept))
+    totals = np.sum(list(problem.map(sums, training.kept)), axis=0)
     return totals[:-1] / (totals[-1] or np.nan)

@@ -36,7 +36,7 @@ def _test(small: Variant, large: Variant) -> schemas.Nested | None:
         positions, factor, inner = None, training.final, small.training.final.x
     else:
         fitted = [v.problem.rows[v.training.fitted(v.training.everything)] for v in (small, large)]
-        positions = np.searchsorted(problem.rows, np.intersect1d(*fitted, assume_unique=True))
+        positions = np.searchsorted(problem.rows, np.intersect1d(fitted[0], fitted[1], assume_unique=True))
         if not len(positions):
             return None
 

@@ -124,20 +124,13 @@ class Results:
     def _findings(self, variant: Variant) -> list[schemas.Finding]:
         found = findings.find(self.inference(variant), self.residuals(variant), self.experiment.setup(variant))
         if (yardstick := self.experiment.yardstick) and self._is_selected(variant):
-            message = (
-                f"The variants use different rows or weights, so they were compared on the {yardstick.rows.sum():,} rows "
-                f"that all share{'' if yardstick.weighted else ', unweighted'}. Their cv_mse, each on its own rows, may "
-                "rank them otherwise. A `filter` that gives all the same rows removes the difference."
-            )
-            found.append(schemas.Finding("common_rows", "info", message))
+            found.append(findings.rows.common(yardstick))
         return found
 
     def _sensitivity(self, variant: Variant) -> list[schemas.Sensitivity]:
         if variant.settings.method != "ols":
             return []
-        return sensitivity.sensitivity(
-            self.inference(variant), findings.flagged_positions(variant, self.residuals(variant))
-        )
+        return sensitivity.sensitivity(self.inference(variant), findings.rows.flagged(self.residuals(variant)))
 
 
 RowsOf = Callable[[Results, Variant], Iterable[Any]]

@@ -96,7 +96,7 @@ def choose(means: Floats, errors: Floats, complexity: Sequence[tuple[float, ...]
     best = int(means.argmin())
     margin = errors[best] if rule == "one_se" and np.isfinite(errors[best]) else 0.0
     # Errors that differ only by rounding are equal, so that the first of them wins on every machine.
-    close = np.flatnonzero(means <= (means[best] + margin) * (1 + 1e-12))
+    close = np.flatnonzero(means <= (means[best] + margin) * (1 + 1e-12)).tolist()
     simplest = min(complexity[index] for index in close)
-    close = np.array([index for index in close if complexity[index] == simplest])
-    return int(close[np.argmax(means[close] <= means[close].min() * (1 + 1e-10))])
+    equals = np.array([index for index in close if complexity[index] == simplest])
+    return int(equals[np.argmax(means[equals] <= means[equals].min() * (1 + 1e-10))])

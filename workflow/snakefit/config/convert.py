@@ -69,7 +69,8 @@ def build(kind: type[K], node: Node, owner: Text, problems: list[str]) -> K | No
         elif value is not None and (converted := _value(fields[key].type, value, key, problems)) is not None:
             values[fields[key].name] = converted
     absent = [key for key, field in fields.items() if field.required and field.name not in values]
-    problems += [f"{owner.place}: '{owner}' needs `{key}`." for key in absent if dict[str, Node](node).get(key) is None]
+    given = {key for key, value in node.items() if value is not None}
+    problems += [f"{owner.place}: '{owner}' needs `{key}`." for key in absent if key not in given]
     return None if absent else kind(**values)
 
 
@@ -85,7 +86,7 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
     options = alternatives(annotation)
     first = options[0]
     for option in options:
-        if isinstance(option, inspect.StructType) and isinstance(node, dict):
+        if isinstance(option, inspect.StructType) and issubclass(option.cls, Keys) and isinstance(node, dict):
             return build(option.cls, node, key, problems)
     value = plain(node)
     if isinstance(first, inspect.VarTupleType):

@@ -176,4 +176,4 @@ class Config(Keys, frozen=True, kw_only=True):
 
     datasets: Annotated[dict[str, Dataset], about("Datasets by name.")]
     experiments: Annotated[dict[str, Experiment], about("Experiments by name.")]
-    report: Annotated[Report, about("See [report](#report).", "")] = Report()
+    report: Annotated[Report, about("See [report](#report).")] = Report()

@@ -41,7 +41,7 @@ def schema() -> str:
 
 
 def _loosened(entry: dict[str, Any]) -> dict[str, Any]:
-    notes = {key: entry.pop(key) for key in ("description", "default") if key in entry}
+    notes: dict[str, Any] = {key: entry.pop(key) for key in ("description", "default") if key in entry}
     typed_loosely = json.loads(json.dumps(entry).replace('"items": {"type": "string"}', '"items": {}'))
     return {"anyOf": [typed_loosely, {"type": ["string", "number"]}], **notes}
 
@@ -52,9 +52,8 @@ def with_key_tables(readme: str) -> str:
         lines = [f"### {title}", "", str(kind.__doc__), "", "| Key | Meaning | Takes | Default |", "|---|---|---|---|"]
         for key, field in fields_of(kind).items():
             about = typing.get_args(field.type)[-1]
-            lines.append(
-                f"| `{key}` | {about.description} | {accepted(field.type)} | {about.extra['default'] or _default(field)} |"
-            )
+            default = about.extra["default"] or _default(field)
+            lines.append(f"| `{key}` | {about.description} | {accepted(field.type)} | {default} |")
         blocks.append("\n".join(lines) + "\n")
     return _GENERATED.sub(lambda _: "\n".join(blocks), readme)
 

@@ -45,8 +45,8 @@ class _Builder:
                 codings = [self._coding(factor, factor in reduced) for factor in factors if factor in present]
                 _check_size(len(columns) + math.prod(map(len, codings)))
                 for parts in itertools.product(*reversed(codings)):
-                    names, monomials = zip(*reversed(parts), strict=True)
-                    columns.append((":".join(names), _product(monomials)))
+                    names, atoms = zip(*reversed(parts), strict=True)
+                    columns.append((":".join(names), _product(atoms)))
             terms.append(Term(tuple(factor.label for factor in factors), start, len(columns)))
         monomials = [monomial for _, monomial in columns]
         return Design(formula.text, target, self._shifted(monomials), monomials, [name for name, _ in columns], terms)

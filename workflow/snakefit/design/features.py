@@ -33,7 +33,7 @@ class Category(msgspec.Struct, frozen=True, dict=True, tag="category"):
         coded = values if isinstance(values, Coded) else Coded.from_numbers(values)
         present = np.flatnonzero(np.bincount(coded.codes + 1)[1:])
         positions = np.full(len(coded.labels) + 1, -1)
-        positions[present] = [self._position(coded.labels[code]) for code in present]
+        positions[present] = [self._position(coded.labels[code]) for code in present.tolist()]
         return positions[coded.codes]
 
     @cached_property

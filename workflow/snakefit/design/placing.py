@@ -111,7 +111,7 @@ class Placer:
             values = Coded.from_numbers(values)
         present = np.flatnonzero(np.bincount(values.codes))
         self._check_count(expr, len(present))
-        levels = [values.labels[code] for code in present]
+        levels = [values.labels[code] for code in present.tolist()]
         if "levels" in given:
             first = [_level(item, levels, expr) for item in given["levels"].args]
             levels = list(dict.fromkeys([*first, *levels]))

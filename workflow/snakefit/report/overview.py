@@ -73,7 +73,7 @@ class DataOverview:
 
     @classmethod
     def read(cls, folder: Path) -> "DataOverview":
-        def rows(name: str, kind: type) -> list[Any]:
+        def rows(name: str, kind: type[msgspec.Struct]) -> list[Any]:
             return [row for _, row in read_csv(folder / f"{name}.csv", kind)]
 
         return cls(rows("audit", audit.ColumnAudit), rows("flow", audit.RowCount), rows("reading", audit.Fact))

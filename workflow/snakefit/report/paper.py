@@ -131,7 +131,7 @@ def methods_paragraphs(study: StudyOverview) -> list[str]:
         paragraphs.append(" ".join(sentences))
     versions = study.manifest.versions
     closing = (
-        "Each model used the rows that were complete in its own columns. Outlier removal, scaling and the choice of any "
+        "Each model used the rows complete in its own columns. Outlier removal, scaling and the choice of any "
         "penalty, prior or variant were repeated within every training set, and all held-out rows were scored in the "
         "target's own units, undoing a transform by Duan's smearing. Models were compared on their common rows by "
         "paired differences across folds, with Nadeau and Bengio's variance correction. Analyses used snakefit with "

@@ -108,17 +108,18 @@ def lead(contest: Contest) -> str:
     if contest.baseline.tied is None:
         return "There are too few folds to say whether it beats simply predicting the mean."
     if contest.baseline.tied and best.r2 > 0.3:
-        return "It does better than predicting the mean, but with folds this noisy that could be chance. More rows would tell."
+        return "It does better than predicting the mean, but with folds this noisy that could be chance."
     if contest.baseline.tied:
         return (
             f"It is not clearly better than always predicting the mean of {contest.target}, so treat it with caution."
         )
     tied = [row.experiment for row in others if row.tied]
     if tied:
-        verb = "does" if len(tied) == 1 else "do"
-        return f"Its lead is not real: {listing(tied, 6)} {verb} as well, within the noise of validation. Prefer the simplest."
+        rivals = f"{listing(tied, 6)} {'does' if len(tied) == 1 else 'do'} as well"
+        return f"Its lead may be chance: {rivals}, within the noise of validation. Prefer the simplest."
     if others:
-        return f"Its lead is real: its error is {percent(1 - best.rmse / others[0].rmse)} below that of the next, {others[0].experiment}."
+        margin = percent(1 - best.rmse / others[0].rmse)
+        return f"Its lead is real: its error is {margin} below that of the next, {others[0].experiment}."
     return "It is the only experiment here, and clearly better than predicting the mean."
 
 

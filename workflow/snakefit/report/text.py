@@ -23,22 +23,22 @@ def plain_summary(overview: Overview) -> str:
         for row in overview.rows("coefficients")
     ]
     figures = {
-        "Residual standard error": number(summary.sigma, 4)
-        and f"{number(summary.sigma, 4)} on {number(summary.df_resid)} degrees of freedom",
-        "R-squared": fixed(summary.r2, 4)
-        and f"{fixed(summary.r2, 4)} (adjusted {fixed(summary.adj_r2, 4) or 'undefined'})",
-        "F-statistic": number(summary.f) and f"{number(summary.f, 4)} (p {p_value(summary.f_p_value)})",
-        "Log-likelihood": fixed(summary.loglik, 1),
-        "AIC, BIC": fixed(summary.aic, 1) and f"{fixed(summary.aic, 1)}, {fixed(summary.bic, 1)}",
-        "Cross-validated MSE": number(summary.cv_mse)
-        and f"{within(summary.cv_mse, summary.cv_mse_se)} (standard error {number(summary.cv_mse_se, 2) or 'undefined'})",
-        "Standard errors": prose.errors(settings) if settings.method == "ols" else "",
+        "Residual standard error": (number(summary.sigma, 4), f"{number(summary.df_resid)} degrees of freedom"),
+        "R-squared": (fixed(summary.r2, 4), f"adjusted {fixed(summary.adj_r2, 4) or 'undefined'}"),
+        "F-statistic": (number(summary.f, 4), f"p {p_value(summary.f_p_value)}"),
+        "Log-likelihood": (fixed(summary.loglik, 1), f"AIC {fixed(summary.aic, 1)}, BIC {fixed(summary.bic, 1)}"),
+        "Cross-validated MSE": (
+            within(summary.cv_mse, summary.cv_mse_se),
+            f"standard error {number(summary.cv_mse_se, 2) or 'undefined'}",
+        ),
     }
-    tests = [[row.test, number(row.statistic, 4), p_value(row.p_value)] for row in overview.rows("tests")]
+    lines = [f"{name + ':':25}{value} ({detail})" for name, (value, detail) in figures.items() if value]
+    lines += [f"{'Standard errors:':25}{prose.errors(settings)}"] * (settings.method == "ols")
+    tests = [[prose.TESTS[row.test], number(row.statistic, 4), p_value(row.p_value)] for row in overview.rows("tests")]
     parts = [
         f"{settings.formula}\n{textwrap.fill(prose.description(overview), _WIDTH)}",
         _table(["term", "estimate", "std error", "t", "p", f"{100 * tail:g}%", f"{100 - 100 * tail:g}%"], coefficients),
-        "\n".join(f"{name + ':':25}{value}" for name, value in figures.items() if value),
+        "\n".join(lines),
         _table(["residual check", "statistic", "p"], tests),
         *(
             textwrap.fill(f"{row.code}: {row.message}", _WIDTH, subsequent_indent="  ")

@@ -81,7 +81,7 @@ def _value(expr: Expr, read: Reader) -> Any:
         subject, options = expr.args
         value = _value(subject, read)
         items = options.args if options.kind == "list" else [options]
-        found = reduce(np.maximum, (_compare("==", value, _value(item, read), expr) for item in items), np.float64(0))
+        found = np.minimum(sum(_compare("==", value, _value(item, read), expr) for item in items), 1)
         return (found if name == "in" else 1 - found) + 0 * _compare("==", value, value, expr)
     args = [_value(arg, read) for arg in expr.args]
     if name in COMPARISONS:

@@ -13,7 +13,7 @@ import numpy as np
 
 from snakefit.storage import atomic
 
-Row = TypeVar("Row")
+Row = TypeVar("Row", bound=msgspec.Struct)
 Block = Mapping[str, np.ndarray | str | bool]
 """Columns of equal length, or single values that stand for a whole column."""
 
@@ -49,7 +49,7 @@ def write_records(path: Path, kind: type, rows: Iterable[Any]) -> None:
 
 def read_csv(path: Path, kind: type[Row]) -> Iterator[tuple[str, Row]]:
     """The rows that `write_csv` wrote, each with its variant's label if the table has them."""
-    fields = msgspec.structs.fields(kind)  # type: ignore[type-var]
+    fields = msgspec.structs.fields(kind)
     csv.field_size_limit(1 << 30)
     with path.open(encoding="utf-8", newline="") as file:
         for raw in csv.DictReader(file):

@@ -80,7 +80,7 @@ def _contours(runs: Runs, first: Variant) -> Chart:
             axes.plot(*trail.T, ".-", color=colour, lw=0.9, markersize=3, label=_name(variant, descent))
         axes.plot(*optimum, "*", color=INK, markersize=9)
         axes.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))
-        style.name_axes(axes, *(f"{name}, scaled" for name in first.design.names[-2:]), solver)
+        style.name_axes(axes, f"{first.design.names[-2]}, scaled", f"{first.design.names[-1]}, scaled", solver)
         style.legend(axes, "upper left")
     shows = "The coefficients after each pass, over the contours of the loss."
     return figure, Caption(

@@ -87,7 +87,7 @@ def _effects(subject: Subject, names: list[str]) -> Chart:
     limits = np.array([axes.get_ylim() for axes in panels])
     for axes in panels:
         axes.set_ylim(limits[:, 0].min(), limits[:, 1].max())
-    shows = f"The expected {subject.target} as one predictor changes and the others stay at their median or commonest level."
+    shows = f"The expected {subject.target} as one predictor changes, with the others at typical values."
     return figure, Caption(
         "effects", "Effects", shows, "The panels share one scale, so a larger rise is a larger effect."
     )

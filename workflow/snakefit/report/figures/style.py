@@ -103,7 +103,7 @@ def logarithmic(axes: Axes, which: str) -> None:
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
 
 
-def legend(axes: Axes, where: str = "best", **options: Any) -> None:
+def legend(axes: Axes, where: Any = "best", **options: Any) -> None:
     # Named explicitly, because matplotlib hides labels that start with an underscore.
     artists = [
         a for a in (*axes.lines, *axes.collections, *axes.patches) if not str(a.get_label()).startswith("_child")

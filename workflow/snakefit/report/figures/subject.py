@@ -60,10 +60,10 @@ class Subject:
         for name in self.design.variables:
             values = self.problem.reader(self.sample[:: 1 + len(self.sample) // 20_000])(name)
             if isinstance(values, Coded):
-                typical[name] = Coded(np.bincount(values.codes).argmax(keepdims=True), values.labels)
+                typical[name] = Coded(np.bincount(values.codes).argmax(0, keepdims=True), values.labels)
             elif self.is_category(name):
                 distinct, counts = np.unique(values, return_counts=True)
-                typical[name] = distinct[counts.argmax(keepdims=True)]
+                typical[name] = distinct[counts.argmax(0, keepdims=True)]
             else:
                 typical[name] = np.sort(values)[[len(values) // 2]]
         return typical

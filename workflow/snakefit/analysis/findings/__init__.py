@@ -1,0 +1,21 @@
+"""What a reader should know about a fit: what was seen, what it does to the conclusions, and what to change."""
+
+from snakefit.analysis.diagnostics import Residuals
+from snakefit.analysis.findings import assumptions, columns, rows, tuning
+from snakefit.analysis.inference import Inference
+from snakefit.analysis.schemas import Finding
+from snakefit.analysis.setup import Setup
+
+
+def find(inference: Inference, residuals: Residuals, setup: Setup) -> list[Finding]:
+    """Warnings first."""
+    variant = inference.variant
+    found = [*tuning.convergence(variant), *tuning.lambda_range(variant), *rows.left_out(variant, setup)]
+    found += [*rows.few_folds(variant), *rows.unseen_levels(variant), *columns.similar_levels(variant)]
+    if variant.fit().status != "diverged":
+        found += [*assumptions.no_noise(variant), *rows.dominant(residuals)]
+        if inference.least_squares:
+            found += [*columns.aliased(variant), *columns.collinear(residuals), *rows.influential(residuals)]
+            found += assumptions.dependent_rows(inference, residuals)
+        found += [*assumptions.normality(residuals), *assumptions.variance(residuals), *assumptions.shape(residuals)]
+    return sorted(found, key=lambda finding: finding.severity != "warning")
