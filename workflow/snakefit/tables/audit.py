@@ -1,5 +1,6 @@
 """What a dataset holds, for the reader who has not seen the file."""
 
+import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -59,17 +60,15 @@ def audit(table: Table, selection: Selection) -> Audit:
 
 
 def _audit_column(table: Table, name: str, rows: Integers) -> ColumnAudit:
-    column, values = (
-        table.layout.columns[name],
-        table.read(name, slice(None) if len(rows) == table.layout.n_rows else rows),
-    )
+    column = table.layout.columns[name]
+    values = table.read(name, slice(None) if len(rows) == table.layout.n_rows else rows)
     missing = is_missing(values)
     if isinstance(values, Coded):
         counts = np.bincount(values.codes[~missing], minlength=len(values.labels))
         present = np.flatnonzero(counts)
         commonest = present[np.argsort(-counts[present], kind="stable")[:8]]
         levels = ", ".join(f"{shortened(values.labels[code], 40)} ({counts[code]})" for code in commonest)
-        note = _look_alikes([values.labels[code] for code in present[:100_000]])
+        note = column.fault or _look_alikes([values.labels[code] for code in present[:100_000]])
         levels += ", …" if len(present) > len(commonest) else ""
         return ColumnAudit(name, "category", int(missing.sum()), len(present), levels=levels, note=note)
     ordered = np.sort(values)[: len(values) - missing.sum()]
@@ -90,11 +89,12 @@ def date_label(days: float) -> str:
 
 def _look_alikes(labels: list[str]) -> str | None:
     groups = look_alike_levels(labels)
-    return f"levels differ only in case or spacing: {listing(groups, 4)}" if groups else None
+    return f"levels differ only in case, spacing or punctuation: {listing(groups, 4)}" if groups else None
 
 
 def look_alike_levels(labels: list[str]) -> list[str]:
     groups = defaultdict(list)
     for label in labels:
-        groups["".join(label.casefold().split())].append(f"'{label}'")
+        folded = unicodedata.normalize("NFKC", label).casefold().replace("’", "'").rstrip(".")
+        groups["".join(folded.split())].append(f"'{label}'")
     return [" / ".join(group) for group in groups.values() if len(group) > 1]

@@ -1,16 +1,20 @@
 """Which rows of a table a dataset keeps, and why each of the others is left out."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from snakefit.arrays import Integers, Mask
+from snakefit.arrays import Floats, Integers, Mask
 from snakefit.config.keys import Dataset
 from snakefit.errors import SnakefitError, listing, within
 from snakefit.tables import evaluate, expressions
-from snakefit.tables.table import Coded, Table
+from snakefit.tables.table import Coded, Table, is_missing
+
+_SUMMARY = re.compile(r"(grand )?(totals?|totale|totaal|sum|suma|summe|soma|gesamt|mean|average):?", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"sub[- ]?total:?", re.IGNORECASE)
 
 
 @dataclass
@@ -46,8 +50,8 @@ def select_rows(table: Table, dataset: Dataset) -> Selection:
     for row, sign in layout.suspect_rows.items():
         if not selection.verdicts[row]:
             raise SnakefitError(
-                f"{layout.source}, row {row + 1} looks like a row of totals: it {sign}. Leave it out with "
-                f"`exclude: [{row + 1}]`. If it is data, move it up in the file."
+                f"{layout.source}, row {row + 1} looks like a row of totals: it {sign}. If it is one, leave it out "
+                f"with `exclude: [{row + 1}]`."
             )
     for name in filter(None, [validation.group, validation.time]):
         rows = selection.rows
@@ -81,6 +85,53 @@ def _apply_filter(table: Table, text: str, selection: Selection) -> None:
     selection.drop(rows[unknown], "a value that the filter needs is missing")
 
 
+def summary_rows(table: Table, dataset: Dataset) -> dict[int, str]:
+    """Rows that are labelled as totals or means, or that add up the others, each with what gives it away."""
+    n_rows, columns = table.layout.n_rows, table.layout.columns
+    if n_rows < 3:
+        return {}
+    # Notes or a row of means may follow the totals.
+    ends = [0, *range(max(n_rows - 3, 2), n_rows)]
+    found, addends, gaps = {}, dict.fromkeys(ends, 0), np.zeros(len(ends), bool)
+    for name, column in columns.items():
+        values = table.whole(name)
+        gaps |= is_missing(table.read(name, np.array(ends)))
+        labels = {row: text for row, text in column.strays.items() if row in ends or _SUBTOTAL.fullmatch(text)}
+        if isinstance(values, Coded):
+            labels = {} if name in dataset.categorical else _rare_labels(values, ends)
+        elif column.kind == "number":
+            for row in ends:
+                addends[row] += _addends(values[row], values[:row] if row else values[1:])
+        for row, text in labels.items():
+            if _SUMMARY.fullmatch(text) or _SUBTOTAL.fullmatch(text):
+                found[row] = (
+                    f"is labelled '{text}' (if that is a level like any other, list '{name}' under `categorical`)"
+                )
+    for row, gap in zip(ends, gaps, strict=True):
+        # A few small numbers may add up by chance.
+        if addends[row] >= (3 if gap else 7):
+            found.setdefault(row, "is the sum of the other rows (if by chance, move it to the middle of the file)")
+    return dict(sorted(found.items()))
+
+
+def _rare_labels(values: Coded, ends: list[int]) -> dict[int, str]:
+    """Labels that only one row at an end has, and subtotals. A 'total' that recurs is an ordinary level."""
+    rows = [row for row in ends if values.codes[row] >= 0 and np.count_nonzero(values.codes == values.codes[row]) == 1]
+    subtotals = [values.labels.index(label) for label in filter(_SUBTOTAL.fullmatch, values.labels)]
+    rows += np.flatnonzero(np.isin(values.codes, subtotals)).tolist()
+    return {row: values.labels[values.codes[row]] for row in rows}
+
+
+def _addends(total: float, others: Floats) -> int:
+    """How many different numbers `others` holds, if `total` exceeds each of them and is their sum but for rounding."""
+    if not np.isfinite(total) or (np.abs(others[:100]) >= abs(total)).any():
+        return 0
+    others = others[np.isfinite(others) & (others != 0)]
+    if len(others) < 3 or np.abs(others).max() >= abs(total):
+        return 0
+    return len(np.unique(others)) if abs((others / total).sum() - 1) < 1e-3 else 0
+
+
 def repeated(table: Table, rows: Integers) -> Mask:
     """Which of `rows` repeat an earlier one in every column."""
     # Rows that differ in a mix of their first few columns cannot repeat, which usually leaves none to compare.
@@ -103,6 +154,11 @@ def repeated(table: Table, rows: Integers) -> Mask:
 
 
 def _comparable_columns(table: Table) -> Iterator[np.ndarray]:
-    for name in table.layout.columns:
+    for name, column in table.layout.columns.items():
         values = table.whole(name)
         yield values.codes if isinstance(values, Coded) else values
+        # Stray text is stored as missing, but still tells rows apart.
+        if column.strays:
+            codes = np.full(table.layout.n_rows, -1)
+            codes[list(column.strays)] = np.unique(list(column.strays.values()), return_inverse=True)[1]
+            yield codes

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from typing import IO
 import polars as pl
 
 from snakefit.config.keys import Read
-from snakefit.errors import SnakefitError, suggestion
+from snakefit.errors import SnakefitError, shortened, suggestion
 from snakefit.tables.header import find_header
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -22,11 +23,13 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _DETECTION_BYTES = 1 << 23
 _SAMPLE_LINES = 100
+_LONGEST_CELL = 1 << 24
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass
 class Cells:
-    """`frame` has a column for each of `names`, called "0", "1" and so on."""
+    """`frame` has a column for each of `names`, called "0", "1" and so on. Any further ones should be empty."""
 
     frame: pl.LazyFrame
     names: list[str]
@@ -34,6 +37,7 @@ class Cells:
 
 
 def open_cells(path: Path, options: Read, scratch: Path, header_only: bool = False) -> Cells:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
         return _parquet(path, options)
@@ -44,14 +48,28 @@ def open_cells(path: Path, options: Read, scratch: Path, header_only: bool = Fal
 
 def _parquet(path: Path, options: Read) -> Cells:
     frame = pl.scan_parquet(path.resolve(), glob=False)
-    schema = frame.collect_schema()
-    names = [name for name, kind in schema.items() if not kind.is_nested() and not name.startswith("__index_level")]
-    columns = [pl.nth(schema.names().index(name)).alias(str(index)) for index, name in enumerate(names)]
-    return Cells(frame.select(columns), list(options.names or names), {"format": "Parquet"})
+    usable = {
+        name: position
+        for position, (name, kind) in enumerate(frame.collect_schema().items())
+        if not (kind.is_nested() or kind == pl.Binary or name.startswith("__index_level"))
+    }
+    if not usable:
+        raise SnakefitError("no column holds plain numbers, dates or text.")
+    if options.names and len(options.names) != len(usable):
+        raise SnakefitError(f"`names` lists {len(options.names)} columns, but the file has {len(usable)}.")
+    columns = [pl.nth(position).alias(str(index)) for index, position in enumerate(usable.values())]
+    return Cells(frame.select(columns), list(options.names or usable), {"format": "Parquet"})
 
 
 def _workbook(path: Path, options: Read, scratch: Path) -> Cells:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+
+    def spell(cell: object) -> object:
+        if not isinstance(cell, float):
+            return cell.value if isinstance(cell, CellError) else cell
+        # A level or a header typed as 2020 must not become 2020.0, nor may the number 1.234 pass for 1234.
+        text = str(cell).removesuffix(".0")
+        return text.replace(".", options.decimal) if options.decimal else text + "0" * (text[-4:-3] == ".")
 
     try:
         book = CalamineWorkbook.from_path(path)
@@ -59,53 +77,100 @@ def _workbook(path: Path, options: Read, scratch: Path) -> Cells:
         wanted = options.sheet if options.sheet in book.sheet_names else numbered.get(options.sheet or "")
         if options.sheet and not wanted:
             raise SnakefitError(f"there is no sheet '{options.sheet}'. {suggestion(options.sheet, book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(name) for name in ([wanted] if wanted else book.sheet_names)]
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        chosen = [wanted] if wanted else visible or book.sheet_names
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen]
     except CalamineError as error:
         raise SnakefitError(f"this is not a workbook that can be opened ({error}). Save it again.") from None
-    tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets[:1]
+    sheets = [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
+    tables = [sheet for sheet in sheets if sheet.width > 1] or sheets
     if len(tables) > 1:
         names = ", ".join(sheet.name for sheet in tables)
         raise SnakefitError(f"several sheets hold tables ({names}). Choose one with `read: {{sheet: ...}}`.")
-    rows = tables[0].to_python(skip_empty_area=False)
-    # Whole numbers arrive as floats, but a level or a header typed as 2020 must not become 2020.0.
-    cells = ([str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row] for row in rows)
-    return _scan(_write_rows(cells, scratch), ",", options, {"format": "workbook", "sheet": tables[0].name})
+    rows = (map(spell, row) for row in tables[0].to_python(skip_empty_area=False, preserve_errors=True))
+    return _scan(_write_rows(rows, scratch), ",", options, {"format": "workbook", "sheet": tables[0].name})
 
 
 def _text(path: Path, options: Read, scratch: Path, header_only: bool) -> Cells:
-    import chardet
-    from clevercsv import Detector
-
     decoded = scratch / "decoded.csv"
+    encoding = _decode(path, decoded, options, header_only)
+    separator = _separator(decoded, options)
+    reading = {
+        "format": "text",
+        "encoding": encoding,
+        "separator": {"\t": "tab", " ": "space"}.get(separator, separator),
+    }
+    if header_only:
+        return _scan(decoded, separator, options, reading)
+    _refuse_cut_off(decoded, separator)
+    if separator == " " or _has_loose_quotes(decoded, separator):
+        return _scan(_write_rows(_rows(decoded, separator), scratch), ",", options, reading)
+    return _scan(decoded, separator, options, reading)
+
+
+def _decode(path: Path, decoded: Path, options: Read, header_only: bool) -> str:
+    """Copy the text as UTF-8 with plain line ends, and return the encoding that it had."""
+    import chardet
+
     try:
         with _binary(path) as file:
             start = file.read(_DETECTION_BYTES)
         detected = chardet.detect(start, max_bytes=_DETECTION_BYTES, include_encodings=_ENCODINGS)["encoding"]
         if not (encoding := options.encoding or ("utf-8" if detected == "ascii" else detected)):
-            raise SnakefitError("this is not text. A workbook or Parquet file needs its usual ending, such as .xlsx.")
-        with io.TextIOWrapper(_binary(path), encoding) as source, decoded.open("w", encoding="utf-8") as copy:
+            raise SnakefitError(
+                "this does not look like text. A workbook, Parquet or gzip file needs its usual ending, such as .xlsx. "
+                "If it is text, name its encoding with `read: {encoding: ...}`."
+            )
+        with (
+            _binary(path) as file,
+            io.TextIOWrapper(file, encoding) as source,
+            decoded.open("w", encoding="utf-8", newline="") as copy,
+        ):
             if header_only:
                 copy.writelines(itertools.islice(source, (options.skip_rows or 0) + 2 * _SAMPLE_LINES))
             else:
                 shutil.copyfileobj(source, copy, 1 << 20)
-    except (UnicodeError, LookupError) as error:
-        raise SnakefitError(f"{error}. Name the encoding with `read: {{encoding: ...}}`, such as cp1252.") from None
+    except (UnicodeError, LookupError):
+        raise SnakefitError(
+            f"the text cannot be read as {encoding}. Name its encoding with `read: {{encoding: ...}}`, such as cp1252."
+        ) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise SnakefitError(f"the archive is damaged ({error}). Compress or copy it again.") from None
-    with decoded.open(encoding="utf-8") as file:
+    return encoding.lower()
+
+
+def _separator(path: Path, options: Read) -> str:
+    if options.separator:
+        separator = _SEPARATOR_NAMES.get(options.separator, options.separator)
+        if not re.fullmatch(r"[\t !#-~]", separator):
+            raise SnakefitError(f"`separator` must be one character such as ';', `tab` or `space`, not '{separator}'.")
+        return separator
+    from clevercsv import Detector
+
+    with path.open(encoding="utf-8") as file:
         lines = [file.readline(4000) for _ in range((options.skip_rows or 0) + 40)][options.skip_rows :]
-    separator = "\t" if options.separator in ("tab", "\\t") else options.separator
-    if not separator:
-        dialect = Detector().detect("".join(lines)[:20_000], delimiters=[",", ";", "\t", "|"])
-        separator = (dialect.delimiter if dialect else "") or ","
-    reading = {"format": "text", "encoding": encoding.lower(), "separator": separator.replace("\t", "tab")}
-    if separator == " " or (not header_only and _has_loose_quotes(decoded, separator)):
-        return _scan(_write_rows(_rows(decoded, separator), scratch), ",", options, reading)
-    return _scan(decoded, separator, options, reading)
+    dialect = Detector().detect("".join(lines)[:20_000].replace("\0", ""), delimiters=[",", ";", "\t", "|"])
+    return (dialect.delimiter if dialect else "") or ","
 
 
 def _binary(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
+
+
+def _refuse_cut_off(path: Path, separator: str) -> None:
+    """An interrupted copy stops in the middle of a line, which then has fewer cells than those above."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - (1 << 20), 0))
+        *above, last = file.read().decode(errors="replace").split("\n")[-4:]
+    # An odd quote may end a cell of several lines; if not, the check of quotes finds it.
+    if above and last.strip(f" {separator}") and last.count('"') % 2 == 0:
+        lines = [*(line.strip(" ") for line in above), last]
+        *widths, width = (len(next(csv.reader([line], delimiter=separator, skipinitialspace=True))) for line in lines)
+        if width < min(widths):
+            raise SnakefitError(
+                f"the file seems cut off: its last line, '{shortened(last)}', lacks cells and a line end. Copy the "
+                "file again or, if it is whole, end that line."
+            )
 
 
 def _has_loose_quotes(path: Path, separator: str) -> bool:
@@ -121,19 +186,28 @@ def _has_loose_quotes(path: Path, separator: str) -> bool:
 
 
 def _rows(path: Path, separator: str) -> Iterator[list[str]]:
+    """Cells as a spreadsheet would split them, except that a stray quote may not swallow the following lines."""
+    lines: list[str] = []
+
+    def remembered(file: Iterable[str]) -> Iterator[str]:
+        for line in file:
+            lines.append(line.rstrip("\n") + "\n")
+            yield lines[-1]
+
     with path.open(encoding="utf-8", newline="") as file:
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-        start = 1
+        reader = csv.reader(remembered(file), delimiter=separator, skipinitialspace=True)
         try:
             for row in reader:
-                # A quote that is never closed swallows the following lines into one cell.
-                if any(
-                    "\n" in cell and cell.count(separator) >= max(len(row) - 1, 1) * cell.count("\n") for cell in row
-                ):
-                    raise csv.Error
+                if len(lines) > 1 or (row and row[-1].endswith("\n")):
+                    next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+                    # Two ditto marks pair up as quotes, but leave every line with a full row's separators.
+                    ditto = any(cell.startswith((separator, "\n")) for cell in row)
+                    if ditto and all(line.count(separator) == len(row) - 1 for line in lines):
+                        raise csv.Error
+                lines.clear()
                 yield row
-                start = reader.line_num + 1
         except csv.Error:
+            start = reader.line_num - len(lines) + 1
             raise SnakefitError(f"line {start} opens a quote that is not closed. Close or remove it.") from None
 
 
@@ -146,7 +220,7 @@ def _write_rows(rows: Iterable[Iterable[object]], scratch: Path) -> Path:
 
 def _scan(path: Path, separator: str, options: Read, reading: dict[str, str]) -> Cells:
     with path.open(encoding="utf-8", newline="") as file:
-        reader = csv.reader(file, delimiter=separator)
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
         rows, ends = [], [0]
         for row in reader:
             rows.append(row)
@@ -154,8 +228,8 @@ def _scan(path: Path, separator: str, options: Read, reading: dict[str, str]) ->
             if len(rows) == (options.skip_rows or 0) + _SAMPLE_LINES:
                 break
     names, first_data = find_header(rows, options)
-    # One column more than the header has, to catch rows with too many cells.
-    schema = {str(index): pl.String for index in range(len(names) + 1)}
+    # Spare columns catch rows with too many cells.
+    schema = {str(index): pl.String for index in range(max(len(names), *map(len, rows)) + 2)}
     frame = pl.scan_csv(
         path,
         has_header=False,

@@ -6,8 +6,8 @@ import polars as pl
 
 from snakefit.config.keys import Dataset
 from snakefit.errors import SnakefitError
-from snakefit.tables.spelling import Spelled, blank_codes
-from snakefit.tables.table import Coded, Column, Layout, Table, Values
+from snakefit.tables.spelling import MICROSECONDS_PER_DAY, Spelled, blank_codes, missing_cells
+from snakefit.tables.table import Coded, Column, Layout, Table, Values, number_label
 
 
 def from_frame(frame: pd.DataFrame, dataset: Dataset) -> Table:
@@ -26,14 +26,24 @@ def from_frame(frame: pd.DataFrame, dataset: Dataset) -> Table:
 
 def _typed(series: pd.Series, name: str, dataset: Dataset) -> tuple[Column, Values]:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return Column("text"), Coded(series.cat.codes.to_numpy(np.int32), list(map(str, series.cat.categories)))
+        return Column("text"), _declared_levels(series, name, dataset)
     if name not in dataset.categorical:
-        if series.dtype.kind == "M":
-            days = (series - pd.Timestamp(0, tz=series.dt.tz and "UTC")) / pd.Timedelta(days=1)
-            return Column("date"), days.to_numpy(np.float64)
+        if series.dtype.kind in "Mm":
+            moments = pl.Series(series)
+            ticks = moments.dt.epoch("us") if series.dtype.kind == "M" else moments.dt.total_microseconds()
+            return Column("date" if series.dtype.kind == "M" else "number"), ticks.to_numpy() / MICROSECONDS_PER_DAY
         long_identifiers = series.dtype.kind in "iu" and (series.abs() >= 2**53).any()
         if series.dtype.kind in "biuf" and not long_identifiers:
             numbers = series.to_numpy() if series.dtype == np.float64 else series.to_numpy(np.float64, na_value=np.nan)
             return Column("number"), blank_codes(numbers, name, dataset)
     spelled = Spelled.of(pl.Series(series.astype("str"), dtype=pl.String), name, dataset)
     return spelled.settle(dataset, None, semicolons=False)
+
+
+def _declared_levels(series: pd.Series, name: str, dataset: Dataset) -> Coded:
+    """The frame's own order of levels, spelled as they would be if read from a file."""
+    levels = series.cat.categories
+    labels = [number_label(level) if isinstance(level, float | bool) else str(level) for level in levels.tolist()]
+    missing = missing_cells(pl.Series(labels, dtype=pl.String), name, dataset).to_numpy()
+    codes = series.cat.codes.to_numpy(np.int32)
+    return Coded(np.where(np.append(missing, True)[codes], np.int32(-1), codes), labels)

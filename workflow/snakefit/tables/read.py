@@ -1,13 +1,13 @@
 """Read a file into a stored table, in batches, whatever its size."""
 
 import csv
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -15,6 +15,7 @@ from snakefit import storage
 from snakefit.arrays import Floats
 from snakefit.config.keys import Dataset
 from snakefit.errors import SnakefitError, require_file, shortened, within
+from snakefit.tables.clean import summary_rows
 from snakefit.tables.files import Cells, open_cells
 from snakefit.tables.header import tidy
 from snakefit.tables.spelling import MICROSECONDS_PER_DAY, Spelled, blank_codes, missing_cells
@@ -22,8 +23,7 @@ from snakefit.tables.table import Coded, Column, Layout, StoredTable, Table, Val
 
 _BATCH_CELLS = 1 << 21
 _SPELLED_CELLS = 1 << 23
-_THOUSANDS_WITH_POINT = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"
-_SUMMARY_LABEL = re.compile(r"(grand |sub-?)?(totals?|totale|sum|suma|summe|soma|gesamt|mean|average):?", re.IGNORECASE)
+_MAYBE_THOUSANDS = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 
 
 def read_table(dataset: Dataset, folder: Path) -> StoredTable:
@@ -32,7 +32,7 @@ def read_table(dataset: Dataset, folder: Path) -> StoredTable:
     with _opened(dataset, folder, header_only=False) as cells:
         layout = _Reader(cells, dataset, folder).read()
     table = StoredTable(folder, layout)
-    layout.suspect_rows = _summary_rows(table)
+    layout.suspect_rows = summary_rows(table, dataset)
     (folder / "layout").write_bytes(storage.encode(layout))
     return table
 
@@ -59,13 +59,16 @@ class _Reader:
     """One quick pass stores the columns of plain numbers. The others are then interpreted whole, a few at a time."""
 
     def __init__(self, cells: Cells, dataset: Dataset, folder: Path) -> None:
-        self._cells, self._dataset, self._folder = cells, dataset, folder
+        self._cells, self._folder = cells, folder
         self._names = {str(index): tidy(name) for index, name in enumerate(cells.names)}
-        self._plain = {key for key, name in self._names.items() if name not in dataset.categorical}
+        self._kinds = cells.frame.collect_schema()
+        declared = [name for key, name in self._names.items() if self._kinds[key] in (pl.Categorical, pl.Enum)]
+        self._dataset = msgspec.structs.replace(dataset, categorical=(*dataset.categorical, *declared))
+        self._plain = {key for key, name in self._names.items() if name not in self._dataset.categorical}
         self._columns: dict[str, Column] = {}
         self._filled: set[str] = set()
-        # Columns in which a point has been seen, and those in which it cannot be a thousands separator.
-        self._pointed: set[str] = set()
+        # The mark first seen in each plain column, and the columns in which it cannot be a thousands separator.
+        self._marks: dict[str, str] = {}
         self._proven: set[str] = set()
         self._n_rows = 0
 
@@ -75,61 +78,77 @@ class _Reader:
             self._n_rows += len(batch)
         if not self._n_rows:
             raise SnakefitError("there are no rows below the header. Check the file, or `read: {skip_rows: ...}`.")
-        decimal = self._dataset.read.decimal
-        self._plain -= self._pointed if decimal == "," else set() if decimal else self._pointed - self._proven
+        decimal: str | None = self._dataset.read.decimal
+        self._plain -= {
+            key for key, mark in self._marks.items() if (mark != decimal if decimal else key not in self._proven)
+        }
         decimal = self._store_spelled(decimal)
         reading = self._cells.reading | ({"decimal mark": decimal} if decimal else {})
+        # pandas and R save their row labels as a first column with no name.
+        if "0" in self._filled and not self._names["0"]:
+            self._filled.remove("0")
+            reading["ignored"] = "the first column, which has no name"
         return Layout(self._dataset.path, self._n_rows, self._named_columns(), reading)
 
     def _batches(self) -> Iterator[pl.DataFrame]:
         """The rows that are not empty."""
-        seen = 0
-        for batch in self._cells.frame.collect_batches(chunk_size=max(_BATCH_CELLS // len(self._names), 256)):
+        seen, width = 0, len(self._names)
+        for batch in self._cells.frame.collect_batches(chunk_size=max(_BATCH_CELLS // len(self._kinds), 256)):
             if self._cells.reading["format"] != "Parquet":
-                empty = pl.all().str.strip_chars().fill_null("") == ""
-                if (batch.to_series().str.strip_chars().fill_null("") == "").any():
-                    batch = batch.filter(~pl.all_horizontal(empty))
-                spare = batch.drop_in_place(str(len(self._names))).str.strip_chars()
-                for row in (spare != "").arg_true()[:1]:
+                if batch.select(_is_blank(pl.first()).any()).item():
+                    batch = batch.filter(~pl.all_horizontal(_is_blank(pl.all())))
+                spare = batch[:, width:].select(
+                    pl.concat_str(pl.all(), separator=" ", ignore_nulls=True).str.strip_chars()
+                )
+                for row in (spare.to_series() != "").arg_true()[:1]:
                     raise SnakefitError(
-                        f"row {seen + row + 1} has more cells than the header's {len(self._names)}, such as "
-                        f"'{shortened(spare[row])}'. Quote cells that hold the separator, or set `separator` and "
-                        "`skip_rows` under `read`."
+                        f"row {seen + row + 1} has more cells than the header's {width}, such as "
+                        f"'{shortened(spare.item(row, 0))}'. Quote cells that hold the separator, or set `separator`, "
+                        "`skip_rows` or `names` under `read`."
                     )
             seen += len(batch)
             yield batch
 
     def _store_plain(self, batch: pl.DataFrame) -> None:
-        keys = [key for key in batch.columns if key in self._plain]
-        parsed = batch.select(_as_number(key, batch.schema[key]) for key in keys)
+        keys = [key for key in self._names if key in self._plain]
         for key in keys:
-            cells = batch[key]
-            numbers = self._plain_numbers(key, cells, parsed[key])
+            if key not in self._proven and self._kinds[key] == pl.String:
+                self._note_mark(key, batch[key])
+        parsed = batch.select(_as_number(key, self._kinds[key], self._marks.get(key)) for key in keys)
+        for key in keys:
+            numbers = self._plain_numbers(key, batch[key], parsed[key])
             if numbers is None:
                 self._plain.remove(key)
                 continue
-            self._columns.setdefault(key, Column("date" if cells.dtype in (pl.Date, pl.Datetime) else "number", key))
+            self._columns.setdefault(
+                key, Column("date" if self._kinds[key] in (pl.Date, pl.Datetime) else "number", key)
+            )
             if key not in self._filled and not np.isnan(numbers).all():
                 self._filled.add(key)
             with (self._folder / f"{key}.cells").open("ab") as file:
                 file.write(numbers.data)
 
+    def _note_mark(self, key: str, cells: pl.Series) -> None:
+        # The first cells nearly always tell.
+        for part in (cells[:100], cells):
+            marked = part.filter(part.str.contains(r"\d[.,]|[.,]\d"))
+            if len(marked):
+                self._marks.setdefault(key, "," if "," in marked[0] else ".")
+                if not marked.str.contains(_MAYBE_THOUSANDS).all():
+                    self._proven.add(key)
+                    return
+
     def _plain_numbers(self, key: str, cells: pl.Series, parsed: pl.Series) -> Floats | None:
-        if not (cells.dtype.is_numeric() or cells.dtype.is_temporal() or cells.dtype == pl.Boolean):
-            cells = cells.cast(pl.String)
-            if parsed.null_count() > cells.null_count():
-                cells = cells.str.strip_chars()
-                parsed = cells.cast(pl.Float64, strict=False)
-                if not missing_cells(cells.filter(parsed.is_null()), self._names[key], self._dataset).all():
-                    return None
-            for part in (cells[:100], cells):
-                if key not in self._proven and len(pointed := part.filter(part.str.contains(".", literal=True))):
-                    self._pointed.add(key)
-                    if not pointed.str.contains(_THOUSANDS_WITH_POINT).all():
-                        self._proven.add(key)
-        if not cells.dtype.is_float() and key not in self._proven and (parsed.abs() >= 2.0**53).any():
+        """None unless every cell is missing, or a number that floating point can hold."""
+        if parsed.null_count() > cells.null_count():
+            cells = cells.cast(pl.String).str.strip_chars()
+            parsed = cells.to_frame().select(_as_number(key, cells.dtype, self._marks.get(key))).to_series()
+            if not missing_cells(cells.filter(parsed.is_null()), self._names[key], self._dataset).all():
+                return None
+        numbers = parsed.to_numpy()
+        if not cells.dtype.is_float() and key not in self._proven and (np.abs(numbers) >= 2.0**53).any():
             return None
-        return blank_codes(parsed.to_numpy(), self._names[key], self._dataset)
+        return blank_codes(numbers, self._names[key], self._dataset)
 
     def _spelled(self, keys: list[str]) -> Iterator[tuple[str, Spelled]]:
         step = max(1, _SPELLED_CELLS // self._n_rows)
@@ -139,11 +158,14 @@ class _Reader:
 
     def _store_spelled(self, decimal: str | None) -> str | None:
         """Returns the file's decimal mark, where its cells show one."""
-        marks: set[str | None] = {"."} if self._proven else set()
+        # A workbook's true numbers say nothing about those that were typed as text.
+        witnesses = self._proven & self._plain if self._cells.reading["format"] == "text" else ()
+        marks: set[str | None] = {self._marks[key] for key in witnesses}
         semicolons = self._cells.reading.get("separator") == ";"
         waiting = []
         for key, spelled in self._spelled([key for key in self._names if key not in self._plain]):
-            marks.add(spelled.decimal_mark)
+            if spelled.name not in self._dataset.categorical:
+                marks.add(spelled.decimal_mark)
             if spelled.doubtful and not decimal:
                 waiting.append(key)
             else:
@@ -163,49 +185,32 @@ class _Reader:
         (self._folder / f"{key}.cells").write_bytes((values.codes if isinstance(values, Coded) else values).data)
 
     def _named_columns(self) -> dict[str, Column]:
-        # pandas and R save their row labels as a first column with no name.
         names = {
-            key: name or f"column {int(key) + 1}"
-            for key, name in self._names.items()
-            if name or (key in self._filled and key != "0")
+            key: name or f"column {int(key) + 1}" for key, name in self._names.items() if name or key in self._filled
         }
         counts = Counter(names.values())
-        for key, name in names.items():
+        columns = {name: self._columns[key] for key, name in names.items()}
+        for name, column in columns.items():
             if counts[name] > 1:
-                self._columns[
-                    key
-                ].fault = (
+                column.fault = (
                     "two columns have this name. Rename one in the file, or name them all with `read: {names: [...]}`."
                 )
-        return {name: self._columns[key] for key, name in names.items()}
+        return columns
 
 
-def _as_number(key: str, kind: pl.DataType) -> pl.Expr:
+def _is_blank(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_chars().fill_null("") == ""
+
+
+def _as_number(key: str, kind: pl.DataType, mark: str | None) -> pl.Expr:
+    """Null where a cell is not a plain number. Dates and durations count days."""
+    cells = pl.col(key)
     if kind in (pl.Date, pl.Datetime):
-        return pl.col(key).dt.epoch("us") / MICROSECONDS_PER_DAY
-    direct = kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean
-    return (pl.col(key) if direct else pl.col(key).cast(pl.String)).cast(pl.Float64, strict=False)
-
-
-def _summary_rows(table: Table) -> dict[int, str]:
-    """Rows at the end that are labelled as totals or means, or that add up the rows above."""
-    layout = table.layout
-    last = layout.n_rows - 1
-    found = {}
-    sums = []
-    for name, column in layout.columns.items():
-        values = table.whole(name)
-        for row in range(max(last - 2, 2), last + 1):
-            label = column.strays.get(row, "")
-            if isinstance(values, Coded) and values.codes[row] >= 0:
-                label = values.labels[values.codes[row]]
-            if _SUMMARY_LABEL.fullmatch(label) and not (
-                isinstance(values, Coded) and np.count_nonzero(values.codes == values.codes[row]) > 1
-            ):
-                found[row] = f"is labelled '{label}'"
-        if column.kind == "number" and not isinstance(values, Coded) and np.isfinite(values[last]) and all(sums):
-            above = values[:last][np.isfinite(values[:last])]
-            sums.append(np.count_nonzero(above) > 2 and np.isclose(above.sum(), values[last], rtol=1e-6, atol=0))
-    if all(sums) and len(sums) >= min(2, len(layout.columns)):
-        found.setdefault(last, "is the sum of the rows above")
-    return found
+        return cells.dt.epoch("us") / MICROSECONDS_PER_DAY
+    if kind == pl.Duration:
+        return cells.dt.total_microseconds() / MICROSECONDS_PER_DAY
+    if kind == pl.Time:
+        cells = cells.cast(pl.String)
+    if mark == ",":
+        cells = pl.when(~cells.str.contains(".", literal=True)).then(cells.str.replace(",", ".", literal=True))
+    return cells.cast(pl.Float64, strict=False)

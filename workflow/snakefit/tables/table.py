@@ -92,9 +92,17 @@ class Table:
         for name in names:
             column = self.layout.columns.get(name)
             if column is None:
-                raise SnakefitError(f"{source} has no column '{name}'. {suggestion(name, self.layout.columns)}")
+                raise SnakefitError(f"{source} has no column '{name}'. {self._column_hint(name)}")
             if column.fault:
                 raise SnakefitError(f"{source}, column '{name}': {column.fault}")
+
+    def _column_hint(self, name: str) -> str:
+        names = list(self.layout.columns)
+        hint = suggestion(name, names)
+        unsplit = len(names) == 1 or any(";" in other or "\t" in other for other in names)
+        if "data starts on line" in self.layout.reading and (unsplit or not hint.startswith("Did you mean")):
+            return f"{hint} If the header was misread, set `separator` or `skip_rows` under `read`."
+        return hint
 
     def complete(self, names: Sequence[str], rows: Integers) -> Mask:
         """Which of `rows` have a value in all these columns. Stray text in such a row is refused."""
@@ -119,7 +127,7 @@ class Table:
             f"{self.layout.source}, row {row + 1}, column '{name}': '{column.strays[row]}' is not a {column.kind}, "
             "unlike most of the column. Correct the cell, list its spelling under `missing`, leave the row out with "
             f"`exclude: [{row + 1}]`, or list the column under `categorical`."
-        ) + (" If it is part of the header, set `read: {skip_rows: ...}`." if row < 2 else "")
+        ) + (" If the header is this row, set `read: {skip_rows: ...}`." if row < 2 else "")
 
 
 class StoredTable(Table):
