@@ -39,7 +39,7 @@ def estimates(variant: Variant) -> Estimates:
     sizes = np.maximum(np.abs(beta), spreads * max(np.nan_to_num(fit.sigma), 1e-9 * np.linalg.norm(factor.y)))
     varying = (spreads > 0) & (sizes > 0)
     if variant.settings.method == "ols":
-        varying[factor.least_squares.aliased] = variant.settings.solver == "pinv"
+        varying[factor.least_squares.aliased] &= variant.settings.solver == "pinv"
 
     def digits(errors: Floats) -> float:
         worst = np.max(np.abs(errors[varying]) / sizes[varying], initial=10**-_MOST_DIGITS)
@@ -55,7 +55,8 @@ def estimates(variant: Variant) -> Estimates:
     expected = digits(errors) if np.isfinite(errors).all() else np.nan
     worthwhile = expected < _ENOUGH_DIGITS or fit.n * len(beta) <= _ALWAYS_REFINE_CELLS
     if fit.beta is not None or not worthwhile:
-        return Estimates(beta, fit.rss, expected, False)
+        noise = factor.y_noise + factor.x_noise @ np.abs(fit.theta)
+        return Estimates(beta if fit.rss else _denoised(beta, spreads * noise), fit.rss, expected, False)
     theta, rss, reached = Double(fit.theta, np.zeros(len(beta))), fit.rss, 0.0
     for _ in range(_MOST_STEPS):
         gradient, rss = _gradient(training, theta)
@@ -66,7 +67,15 @@ def estimates(variant: Variant) -> Estimates:
         if reached >= _MOST_DIGITS or reached <= before:
             break
     beta = training.expansion.exact_coefficients([theta.high, theta.low])
-    return Estimates(beta, max(rss, 0.0) if fit.rss else 0.0, reached, True)
+    if not fit.rss:
+        noise = np.sqrt(max(rss, 0.0)) + 1e-24 * reach
+        return Estimates(_denoised(beta, 4 * spreads * noise), 0.0, reached, True)
+    return Estimates(beta, max(rss, 0.0), reached, True)
+
+
+def _denoised(beta: Floats, noise: Floats) -> Floats:
+    """In a perfect fit, a coefficient that rounding alone could produce is zero."""
+    return np.where(np.abs(beta) <= noise, 0.0, beta)
 
 
 def _lift(values: Floats, feature: Numeric) -> Double:

@@ -12,7 +12,7 @@ from snakefit.design.equations import linear_combination
 from snakefit.solvers.influence import row_squares
 
 _MOST_EQUATIONS = 8
-_SUSPECTS = 5
+_SUSPECTS, _ROUNDS = 5, 4
 
 
 def equations(training: Training, factor: Factor, aliased: Integers | None = None) -> list[str]:
@@ -42,36 +42,37 @@ class BrokenDependency:
 
 def broken_dependency(training: Training, leverage: Floats) -> BrokenDependency | None:
     """A dependency that holds in all rows but a few. Those rows share its whole leverage, so they stand out."""
-    problem, factor, used = training.problem, training.final, training.fitted(training.everything)
-    rank, suspects = factor.least_squares.rank, np.zeros(0, int)
-    for _ in range(2):
-        high = np.flatnonzero(used & (leverage > max(0.15, 1.5 * rank / training.final.n)))
+    problem, used = training.problem, training.fitted(training.everything)
+    rank, suspects = training.final.least_squares.rank, np.zeros(0, int)
+    # The leverage that a row owes to a rare level has nothing to do with a dependency.
+    all_codes = map(problem.codes, training.design.categories.values())
+    usual = max(0.15, 1.5 * rank / training.final.n) + sum(1 / np.bincount(codes)[codes] for codes in all_codes)
+    # A large slip hides smaller ones until it is set aside.
+    for _ in range(_ROUNDS):
+        high = np.flatnonzero(used & (leverage > usual))
         high = high[np.argsort(-leverage[high], kind="stable")[: min(_SUSPECTS, used.sum() // 4)]]
         if not len(high) or used.sum() - len(high) < rank + 3:
             return None
         used[high], suspects = False, np.append(suspects, high)
         rest = np.flatnonzero(used)
         factor = training.as_factor(problem.factor_of(problem.weighted_block, rest), len(rest))
-        if (found := factor.least_squares).rank < rank:
+        if factor.least_squares.rank < rank:
             return _describe(training, factor, np.sort(suspects))
-        parts = problem.map(lambda part, root=found.root: row_squares(whiten(training.weighted_block(part)[0], root)))  # type: ignore[misc]
-        leverage = np.concatenate(list(parts))
+        leverage = _leverage(training, factor.least_squares.root)
     return None
 
 
+def _leverage(training: Training, root: Floats) -> Floats:
+    blocks = training.problem.map(lambda part: row_squares(whiten(training.weighted_block(part)[0], root)))
+    return np.concatenate(list(blocks))
+
+
 def _describe(training: Training, rest: Factor, suspects: Integers) -> BrokenDependency | None:
-    found, design = rest.least_squares, training.design
-    vectors = found.null_vectors()
-    # A level that only these rows have is rare, which is not a dependency between columns.
-    by_level = [any(index in design.categories for index, _, _ in design.monomials[c]) for c in found.aliased]
-    rare = np.zeros(len(by_level), bool)
-    for index in design.categories:
-        codes = training.problem.codes(design.categories[index])
-        if np.any(np.bincount(codes)[codes[suspects]] <= len(suspects)):
-            rare = np.array(by_level)
-    new = ~np.isin(found.aliased, training.final.least_squares.aliased) & ~rare
-    x = training.block(suspects)[0]
-    breaking = (np.abs(x @ vectors[:, new]) > 1e-9 * (np.abs(x) @ np.abs(vectors[:, new]))).any(axis=1)
-    return (
-        BrokenDependency(equations(training, rest, found.aliased[new]), suspects[breaking]) if breaking.any() else None
-    )
+    found, x = rest.least_squares, training.block(suspects)[0]
+    new = ~np.isin(found.aliased, training.final.least_squares.aliased)
+    vectors = found.null_vectors()[:, new]
+    breaking = (np.abs(x @ vectors) > 1e-9 * (np.abs(x) @ np.abs(vectors))).any(axis=1)
+    # When many rows break it, it was an accident of setting rows aside.
+    if not 0 < breaking.sum() <= min(_SUSPECTS, max(rest.n // 5, 1)):
+        return None
+    return BrokenDependency(equations(training, rest, found.aliased[new]), suspects[breaking])

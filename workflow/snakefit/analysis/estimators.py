@@ -1,25 +1,21 @@
 """One fit of one method to one training set."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
+from snakefit.analysis.descending import Shuffler, descent_objective
 from snakefit.analysis.factor import Factor
 from snakefit.analysis.scaling import Scaled
 from snakefit.analysis.training import Training
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats
 from snakefit.config.keys import Experiment
-from snakefit.solvers.descent import Descent, Epochs, Objective, descend
-from snakefit.solvers.influence import row_squares
+from snakefit.solvers.descent import Descent, descend
 from snakefit.solvers.least_squares import right_inverse
 from snakefit.solvers.ridge import maximise_evidence
 from snakefit.tables.folds import Subset
 
 _OPTIMAL = 1e-8
-_STRIPE = 256
-_HELD_CELLS = 1 << 25
 
 
 @dataclass
@@ -61,7 +57,7 @@ def estimate(training: Training, subset: Subset, settings: Experiment, penalty: 
         fit = least_squares_fit(training, factor, settings.solver == "pinv")
         if settings.descends:
             scaled = Scaled(training, factor, settings)
-            optimum = (training.expansion.to_user @ fit.theta)[scaled.slopes] * scaled.x_scale / scaled.y_scale
+            optimum = factor.least_squares.theta[scaled.slopes] * scaled.x_scale / scaled.y_scale
             _descend(fit, scaled, optimum, training, subset, settings)
         return fit
     scaled = Scaled(training, factor, settings)
@@ -139,7 +135,7 @@ def _descend(
     rows = None
     if settings.solver in ("stochastic", "minibatch"):
         batch_size = settings.batch_size if settings.solver == "minibatch" else 1
-        rows = _Shuffler(scaled, training, np.flatnonzero(training.fitted(subset)), batch_size).rows()
+        rows = Shuffler(scaled, training, np.flatnonzero(training.fitted(subset)), batch_size).rows()
     options = (settings.learning_rate, settings.epochs, settings.tolerance)
     fit.descent = descend(objective, np.pad(optimum, (free, 0)), settings.solver == "newton", rows, *options)
     if fit.descent.status == "diverged":
@@ -149,55 +145,9 @@ def _descend(
     solution = fit.descent.theta[free:]
     fit.theta = scaled.working(solution[:, None])[:, 0]
     fit.theta[0] += free * fit.descent.theta[0] * scaled.y_scale
+    if settings.method == "ols" and fit.edf < len(fit.theta):
+        # The same fitted values, with the aliased coefficients at zero in the user's basis too.
+        fit.theta = fit.root @ (scaled.factor.least_squares.projection @ fit.theta)
     fit.beta = scaled.user(solution, fit.theta)
     fit.rss = float(scaled.factor.rss(fit.theta)) if fit.rss or fit.status != "converged" else 0.0
     fit.optimality = scaled.problem.optimality(solution, fit.penalty or 0.0)
-
-
-def descent_objective(scaled: Scaled, penalty: float) -> Objective:
-    """The scaled problem, with a free intercept as its first coefficient."""
-    problem, front = scaled.problem, (int(scaled.free_intercept), 0)
-    x = block_diag(np.eye(front[0]), problem.x) if front[0] else problem.x
-    return Objective(
-        x, np.pad(problem.y, front), np.pad(problem.l1(penalty), front), np.pad(problem.l2(penalty), front)
-    )
-
-
-class _Shuffler:
-    """A training set's scaled rows, in a new seeded order for each epoch."""
-
-    def __init__(self, scaled: Scaled, training: Training, positions: Integers, batch_size: int) -> None:
-        self._problem, self._positions = training.problem, positions
-        self._batch_size = min(batch_size, len(positions))
-        self._random = np.random.default_rng(self._problem.folds.validation.seed)
-        row_map = scaled.row_map() / np.sqrt(scaled.factor.weight / scaled.factor.n)
-        self._map = np.zeros((self._problem.width, row_map.shape[1]))
-        np.add.at(self._map, [0, *training.places, -1], row_map)
-        self._size = max(self._problem.block_rows // 4 // self._batch_size, 1) * self._batch_size
-        self._whole = None
-        if len(positions) * row_map.shape[1] <= _HELD_CELLS:
-            self._whole = np.empty((len(positions), row_map.shape[1]))
-            for start in range(0, len(positions), self._size):
-                self._whole[start : start + self._size] = self._scaled(positions[start : start + self._size])
-
-    def rows(self) -> Epochs:
-        blocks = self._problem.map(self._scaled, self._positions) if self._whole is None else [self._whole]
-        longest = max(float(row_squares(block[:, :-1]).max()) for block in blocks)
-        return Epochs(self._epoch, len(self._positions), longest, self._batch_size)
-
-    def _scaled(self, positions: Integers | slice) -> Floats:
-        return self._problem.weighted_block(positions) @ self._map
-
-    def _epoch(self) -> Iterator[Floats]:
-        if self._whole is not None:
-            order = self._random.permutation(len(self._whole))
-            for start in range(0, len(order), self._size):
-                yield self._whole.take(order[start : start + self._size], axis=0)
-            return
-        # Too many to hold: short runs are shuffled across the file, and rows within a block, so that reads stay local.
-        runs = self._random.permutation(-(-len(self._positions) // _STRIPE))
-        order = (runs[:, None] * _STRIPE + np.arange(_STRIPE)).ravel()
-        order = order[order < len(self._positions)]
-        for start in range(0, len(order), self._size):
-            block = self._scaled(self._positions[order[start : start + self._size]])
-            yield block.take(self._random.permutation(len(block)), axis=0)

@@ -1,6 +1,7 @@
 """A training set's columns, centred and scaled for a penalty, a prior or a descent, and the way back."""
 
 import numpy as np
+from scipy.sparse import eye_array
 
 from snakefit.analysis.factor import Factor
 from snakefit.analysis.training import Training
@@ -14,21 +15,23 @@ class Scaled:
     """`problem` holds the user's columns but for a free intercept. Its squared residual is a mean squared error."""
 
     def __init__(self, training: Training, factor: Factor, settings: Experiment) -> None:
-        self.factor, self._expansion = factor, training.expansion
-        design, to_working = training.design, training.expansion.to_working
-        self.free_intercept = design.intercept and not (settings.penalize_intercept and settings.method != "ols")
+        self.factor, self._expansion, design = factor, training.expansion, training.design
+        # A penalty acts on the user's columns. Least squares is the same in any basis, and descends best in the working one.
+        self._shrinks = settings.method != "ols"
+        self._to_working = to_working = training.expansion.to_working if self._shrinks else eye_array(len(design.names))
+        self.free_intercept = design.intercept and not (settings.penalize_intercept and self._shrinks)
         self.slopes = slice(int(self.free_intercept), None)
         self._shift = design.target.shift
-        centred_x, centred_y = (
-            self._expansion.user_columns(factor.centred(factor.x), centred=True)[:, self.slopes],
-            factor.centred(factor.y),
-        )
+        centred_x, centred_y = factor.centred(factor.x), factor.centred(factor.y)
+        centred_x = (self._expansion.user_columns(centred_x, centred=True) if self._shrinks else centred_x)[
+            :, self.slopes
+        ]
         x, y = centred_x, centred_y
         if not self.free_intercept:
             x, y = factor.x @ to_working, factor.y + self._shift * factor.ones
         x_lengths, x_present = _lengths(centred_x, x, (factor.x_noise @ abs(to_working))[self.slopes])
         y_length, y_present = _lengths(centred_y, y, factor.y_noise)
-        if settings.method == "ols":
+        if not self._shrinks:
             x_present[np.isin(np.arange(factor.x.shape[1]), factor.least_squares.aliased)[self.slopes]] = False
         self.x_scale, self.y_scale = x_lengths / np.sqrt(factor.weight), float(y_length / np.sqrt(factor.weight))
         units = np.ones(len(x_lengths)) if settings.standardize else 1 / self.x_scale
@@ -46,7 +49,7 @@ class Scaled:
         """Working coefficients for scaled ones in each column, leaving out the target's mean."""
         user = np.zeros((self.factor.x.shape[1], scaled.shape[1]))
         user[self.slopes] = scaled / self.x_scale[:, None]
-        theta = self._expansion.to_working @ user
+        theta = self._to_working @ user
         if self.free_intercept:
             theta[0] = -self.factor.mean(self.factor.x[:, 1:]) @ theta[1:]
         return theta
@@ -59,7 +62,8 @@ class Scaled:
     def user(self, scaled: Floats, theta: Floats) -> Floats:
         """The user's coefficients, with exact zeros where `scaled` has them."""
         beta = self._expansion.coefficients(theta)
-        beta[self.slopes] = scaled * self.y_scale / self.x_scale + 0.0
+        if self._shrinks:
+            beta[self.slopes] = scaled * self.y_scale / self.x_scale + 0.0
         return beta
 
     def row_map(self) -> Floats:

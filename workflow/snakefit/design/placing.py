@@ -152,7 +152,7 @@ class Placer:
 
 def _level(named: Expr, levels: list[str], expr: Expr) -> str:
     label = number_label(named.value) if isinstance(named.value, float) else named.value
-    if named.kind not in ("text", "number"):
+    if named.kind not in ("text", "number", "truth"):
         raise SnakefitError(f"in {expr}, name the reference level in quotes, as in C(g, contr.treatment('b')).")
     if label not in levels:
         raise SnakefitError(f"in {expr}, no row that is used has the level '{label}'. {suggestion(label, levels)}")

@@ -87,15 +87,15 @@ def descend(
             elif rows is None:
                 theta = objective.step(theta, current)
             else:
-                for block in rows.shuffled():
-                    theta = sweep(theta, block, current, rows.batch_size, objective.l1, objective.l2)
+                theta = _epoch(objective, theta, rows, current, even=rate is None)
                 if objective.l1.any():
                     # Noisy steps leave small values where the optimum has zeros; one full proximal step clears them.
                     theta = objective.step(theta, min(batch_rate, current * rows.count / rows.batch_size))
             losses.append(objective.loss(theta))
             trail.append(theta[:3].copy())
-            if rows is not None and rate is None and losses[-1] > losses[-2]:
-                current *= 0.7
+            if rows is not None and rate is None:
+                # While noise rules, the loss rises as often as it falls, and the rate shrinks. Steady progress restores it.
+                current = 0.6 * current if losses[-1] > losses[-2] else min(1.15 * current, first)
         reached = distance(theta)
     status: Status = "converged" if reached <= tolerance else "not_converged"
     if status != "converged" and (
@@ -104,6 +104,17 @@ def descend(
         status = "diverged"
     passes = np.unique(np.geomspace(1, len(losses), _TRACE_POINTS).round().astype(int)) - 1
     return Descent(theta, status, first, stable, reached, passes, np.array(losses)[passes], np.array(trail)[passes])
+
+
+def _epoch(objective: Objective, theta: Floats, rows: Epochs, rate: float, even: bool) -> Floats:
+    """With `even`, a short last batch gets a shorter step, so that each row counts the same and the noise cancels."""
+    for block in rows.shuffled():
+        short = len(block) % rows.batch_size
+        last_rate = rate * short / rows.batch_size if even else rate
+        for part, part_rate in ((block[: len(block) - short], rate), (block[len(block) - short :], last_rate)):
+            if len(part):
+                theta = sweep(theta, part, part_rate, min(rows.batch_size, len(part)), objective.l1, objective.l2)
+    return theta
 
 
 def _rates(objective: Objective, rows: Epochs | None) -> tuple[float, float, float]:
@@ -115,7 +126,7 @@ def _rates(objective: Objective, rows: Epochs | None) -> tuple[float, float, flo
     size = rows.batch_size
     # A small batch is as steep as its own rows: typically their mean squared length, and at worst the longest.
     stable = 1 / (steepest * (size - 1) / size + float(curvatures.sum()) / size)
-    safe = 0.5 / (steepest + rows.longest_squared / min(size, rows.count % size or size))
+    safe = 0.5 / (steepest + rows.longest_squared / size)
     if objective.l1.any() and size < CHUNK:
         safe = min(safe, size / CHUNK / steepest)
     # With many rows, a rate that crosses the flattest direction within an epoch is enough, and far less noisy.

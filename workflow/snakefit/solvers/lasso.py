@@ -87,8 +87,8 @@ class ActiveSet:
         while done < len(lambdas):
             signs = np.sign(theta)
             # The gradient is linear in λ between changes of the active set, which foretells who enters next.
-            gaps = lambdas[done - 2] - lambdas[done - 1], lambdas[done - 1] - lambdas[done]
-            trend = (gradient - earlier) * min(gaps[1] / gaps[0], 2) if done > 1 and gaps[0] else 0
+            last_gap = lambdas[done - 2] - lambdas[done - 1] if done > 1 else 0
+            trend = (gradient - earlier) * min((lambdas[done - 1] - lambdas[done]) / last_gap, 2) if last_gap else 0
             earlier, (theta, gradient) = gradient, self._solve(theta, gradient, gradient + trend, lambdas[done])
             solutions[done] = theta
             done += 1
@@ -121,13 +121,16 @@ class ActiveSet:
             room = max(len(self._y) - len(active), 1) // 4 + 1 if not l2.any() else len(self._y)
             if len(entering) > room:
                 entering = entering[np.argsort(-excess[entering], kind="stable")[:room]]
-            directions = np.sign(forecast[entering])
+            signs = np.concatenate([signs, np.sign(forecast[entering])])
             active = np.concatenate([active, entering])
-            if len(active):
-                slope = np.concatenate([slope, gradient[entering] - l1[entering] * directions])
-                solve = self._factorised(active, l2[active])
-                theta[active] = _newton(theta[active], np.concatenate([signs, directions]), slope, solve)
-            forecast = gradient = self._gradient(theta)
+            while len(active):
+                slope = gradient[active] - l2[active] * theta[active] - l1[active] * signs
+                theta[active], dropped = _newton(theta[active], signs, slope, self._factorised(active, l2[active]))
+                gradient = self._gradient(theta)
+                if not dropped:
+                    break
+                active, signs = np.delete(active, dropped), np.delete(signs, dropped)
+            forecast = gradient
         return theta, gradient
 
     def _coast(self, theta: Floats, lambdas: Floats) -> tuple[Floats, Floats]:
@@ -192,8 +195,11 @@ def _cholesky_solver(gram: Floats, diagonal: Floats) -> Callable[[Floats], Float
     return lambda b: blas.dtrsv(factor[0], blas.dtrsv(factor[0], b, lower=1), lower=1, trans=1, overwrite_x=1)
 
 
-def _newton(theta: Floats, signs: Floats, slope: Floats, solve: Callable[[Floats], Floats]) -> Floats:
-    """Step to the quadratic's minimum. A coefficient that reaches zero stays there, and the step bends."""
+def _newton(theta: Floats, signs: Floats, slope: Floats, solve: Callable[[Floats], Floats]) -> tuple[Floats, list[int]]:
+    """Step to the quadratic's minimum. A coefficient that reaches zero stays there, and the step bends.
+
+    Where a bend would lose too many digits it stops early, and returns the coefficients to drop before going on.
+    """
     step = solve(slope)
     held: list[int] = []
     bends = np.empty((0, len(theta)))
@@ -208,12 +214,12 @@ def _newton(theta: Floats, signs: Floats, slope: Floats, solve: Callable[[Floats
         unit[first] = 1
         column = solve(unit)
         bend = column - bends[:, first] @ bends
-        if not bend[first] > 1e-10 * column[first]:
-            return theta
+        if not (column[first] < 1e7 and bend[first] > 1e-7 * column[first]):
+            return theta, held
         step -= bend * (step[first] / bend[first])
         step[held] = 0
         bends = np.vstack([bends, bend / np.sqrt(bend[first])])
-    return theta + step
+    return theta + step, []
 
 
 def _leading(flags: np.ndarray) -> int:

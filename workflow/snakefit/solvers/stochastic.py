@@ -14,17 +14,11 @@ def shrink(theta: Floats, by: Floats) -> Floats:
 
 
 def sweep(theta: Floats, block: Floats, rate: float, batch_size: int, l1: Floats, l2: Floats) -> Floats:
-    """θ after a step on each batch of the rows [x y] in turn. The L1 part acts once per batch or chunk."""
+    """θ after a step on each whole batch of the rows [x y] in turn. The L1 part acts once per batch or chunk."""
     size = batch_size * max(CHUNK // batch_size, 1)
-    whole = len(block) - len(block) % size
-    batched = len(block) - len(block) % batch_size
-    for rows, chunk, batch in (
-        (block[:whole], size, batch_size),
-        (block[whole:batched], batched - whole, batch_size),
-        (block[batched:], len(block) - batched, len(block) - batched),
-    ):
+    for rows in np.split(block, [len(block) - len(block) % size]):
         if len(rows):
-            theta = _chunks(theta, rows.reshape(-1, chunk, block.shape[1]), rate, batch, l1, l2)
+            theta = _chunks(theta, rows.reshape(-1, min(size, len(rows)), block.shape[1]), rate, batch_size, l1, l2)
     return theta
 
 

@@ -73,8 +73,8 @@ def _value(expr: Expr, read: Reader) -> Any:
     name = str(expr.value)
     if expr.kind == "column":
         return read(name)
-    if expr.kind in ("number", "text"):
-        return np.float64(expr.value) if expr.kind == "number" else name
+    if expr.kind in ("number", "truth", "text"):
+        return name if expr.kind == "text" else np.float64(expr.value)
     if expr.kind != "call":
         raise SnakefitError(f"{shortened(str(expr))} cannot stand here: a column or a number is needed.")
     if name in ("in", "not in"):

@@ -16,7 +16,7 @@ from snakefit.errors import SnakefitError, shortened
 class Expr(msgspec.Struct, frozen=True):
     """A node of the tree. A call's `value` is a function or an operator; an option is a `name=value` argument."""
 
-    kind: Literal["column", "number", "text", "list", "call", "option"]
+    kind: Literal["column", "number", "truth", "text", "list", "call", "option"]
     value: str | float = ""
     args: tuple["Expr", ...] = ()
 
@@ -52,6 +52,8 @@ class Expr(msgspec.Struct, frozen=True):
                 return quoted(str(self.value))
             case "number":
                 return repr(self.value).removesuffix(".0")
+            case "truth":
+                return str(bool(self.value))
             case "text":
                 return repr(self.value)
             case "list":
@@ -74,7 +76,7 @@ QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
 _TOKEN = re.compile(rf"{QUOTED}|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|{NAME}|%in%|%%|&&?|\|\|?|!=|\S")
 _SYNONYMS = {"^": "**", "%%": "%", "%in%": "in", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "~": "not"}
 _WORDS = {"and": "and", "or": "or", "not": "not", "in": "in"}
-_TRUTH = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
+_TRUTH = {"True": 1.0, "TRUE": 1.0, "true": 1.0, "False": 0.0, "FALSE": 0.0, "false": 0.0}
 _OPERATOR_OF = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^", ast.Mod: "%", ast.FloorDiv: "//",
     ast.USub: "-", ast.Not: "not", ast.And: "and", ast.Or: "or", ast.In: "in", ast.NotIn: "not in",
@@ -86,7 +88,7 @@ OPERATORS = frozenset(_OPERATOR_OF.values())
 
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return name if re.fullmatch(NAME, name) and name not in _WORDS | _TRUTH else f"`{name}`"
+    return name if re.fullmatch(NAME, name) and name not in (*_WORDS, *_TRUTH) else f"`{name}`"
 
 
 def parse(text: str) -> Expr:
@@ -94,11 +96,11 @@ def parse(text: str) -> Expr:
     leaves: list[Expr] = []
     tokens = []
     for token in _TOKEN.findall(unicodedata.normalize("NFC", text)):
-        if (known := (_SYNONYMS | _WORDS | _TRUTH).get(token)) or not re.fullmatch(f"{QUOTED}|{NAME}", token):
+        if (known := (_SYNONYMS | _WORDS).get(token)) or not re.fullmatch(f"{QUOTED}|{NAME}", token):
             tokens.append(f" {known} " if known else token if token in "<>=*/" else f" {token} ")
         else:
             tokens.append(f" _{len(leaves)} ")
-            leaves.append(Expr("text" if token[0] in "'\"" else "column", token[1:-1] if token[0] in "`'\"" else token))
+            leaves.append(_leaf(token))
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse("".join(tokens).strip(), mode="eval")
@@ -111,6 +113,12 @@ def parse(text: str) -> Expr:
             f"cannot understand '{shortened(text)}'. Only columns, numbers, quoted text, operators and the documented "
             f"functions are allowed. {hint or 'Put `backticks` around a column name with spaces or punctuation.'}"
         ) from None
+
+
+def _leaf(token: str) -> Expr:
+    if token in _TRUTH:
+        return Expr("truth", _TRUTH[token])
+    return Expr("text" if token[0] in "'\"" else "column", token[1:-1] if token[0] in "`'\"" else token)
 
 
 class _Converter:

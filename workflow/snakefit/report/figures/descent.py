@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snakefit.analysis.estimators import descent_objective
+from snakefit.analysis.descending import descent_objective
 from snakefit.analysis.variant import Variant
 from snakefit.report.figures import style
 from snakefit.report.figures.style import COLOURS, INK, Chart

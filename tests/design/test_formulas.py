@@ -1,0 +1,148 @@
+import formulaic
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from support import quick, simulated
+
+import snakefit
+from snakefit import SnakefitError
+
+FRAME = simulated().assign(h=np.resize(["u", "v", "v", "u", "u"], 120), k=np.resize([3, 10, 4], 120))
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "a + b", "a * b", "a:b", "g", "0 + g + h", "g * h", "g:h", "a:g", "a + a:g", "a * g * h", "(a + b + g)**2",
+        "g / a", "a * b - a", "0 + a + b", "C(k)", "C(k) * a", "C(g, contr.treatment('q'))", "log(w) + sqrt(w) + exp(a)",
+        "center(a) * scale(b)", "poly(a, 3)", "poly(a, 2) * g", "poly(a, 3, raw=True)", "bs(a, 5)", "0 + cr(a, 4)",
+        "bs(a, knots=[-0.5, 0.5], degree=2)", "I(a * b) + I(a / w)", "1",
+    ],
+)  # fmt: skip
+def test_names_and_estimates_follow_formulaic(terms):
+    y, x = formulaic.model_matrix(f"y ~ {terms}", FRAME, context={"sqrt": np.sqrt})
+    coefficients = snakefit.fit(FRAME, f"y ~ {terms}").coefficients
+    assert list(coefficients["term"]) == list(x.columns)
+    assert_allclose(coefficients["estimate"], np.linalg.lstsq(x.to_numpy(float), y["y"])[0], rtol=1e-7, atol=1e-10)
+
+
+def estimates(formula, frame=FRAME, **keys):
+    return snakefit.fit(frame, formula, **keys).coefficients.set_index("term")["estimate"]
+
+
+def by_hand(*columns):
+    return np.linalg.lstsq(np.column_stack([np.ones(len(FRAME)), *columns]), FRAME["y"])[0]
+
+
+def test_a_caret_is_a_power_even_for_integers():
+    assert_allclose(estimates("y ~ I(day^2) + I(-day^2 / 2 + a)"), by_hand(FRAME.day**2, -(FRAME.day**2) / 2 + FRAME.a))
+
+
+def test_powers_of_two_variables():
+    found, a, b = estimates("y ~ powers(a, b, 2)"), FRAME["a"], FRAME["b"]
+    assert list(found.index) == ["Intercept", "a", "b", "a^2", "a:b", "b^2"]
+    assert_allclose(found, by_hand(a, b, a**2, a * b, b**2))
+
+
+def test_powers_are_centred_under_a_standardised_penalty_only():
+    assert list(estimates("y ~ powers(a, 2)", method="ridge").index[1:]) == ["center(a)", "center(a)^2"]
+    assert list(estimates("y ~ powers(a, 2)", method="ridge", standardize=False).index[1:]) == ["a", "a^2"]
+
+
+def test_bumps_steps_and_waves():
+    a = FRAME["a"]
+    centres, width = np.linspace(a.min(), a.max(), 4), np.ptp(a) / 3
+    assert_allclose(estimates("y ~ gaussian(a, 4)"), by_hand(*(np.exp(-(((a - c) / width) ** 2) / 2) for c in centres)))
+    assert_allclose(estimates("y ~ sigmoid(a, 4)"), by_hand(*(1 / (1 + np.exp((c - a) / width)) for c in centres)))
+    waves = [wave(2 * np.pi * k * FRAME["day"] / 30) for k in (1, 2) for wave in (np.sin, np.cos)]
+    assert_allclose(estimates("y ~ fourier(day, 2, 30)"), by_hand(*waves))
+
+
+def test_a_natural_spline_beside_an_intercept_spans_the_same_curves_with_full_rank():
+    beside, alone = (snakefit.fit(FRAME, formula) for formula in ("y ~ cr(a, 4)", "y ~ 0 + cr(a, 4)"))
+    assert beside.coefficients["estimate"].notna().all()
+    assert_allclose(beside.observations["fitted"], alone.observations["fitted"])
+
+
+def test_any_column_name_works():
+    frame = FRAME.rename(columns={"y": "tamaño (cm)", "a": "class", "b": "Sepal.Length", "c": "a + b", "w": "$ paid"})
+    found = estimates("`tamaño (cm)` ~ class + I(Sepal.Length) + `a + b` + log(`$ paid`)", frame)
+    assert list(found.index) == ["Intercept", "class", "I(Sepal.Length)", "a + b", "log(`$ paid`)"]
+    assert_allclose(found, by_hand(FRAME["a"], FRAME["b"], FRAME["c"], np.log(FRAME["w"])))
+
+
+def test_the_dot_leaves_out_the_target_and_what_is_subtracted():
+    assert list(estimates("log(y) ~ . - c", FRAME[["a", "y", "c", "b"]]).index) == ["Intercept", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("y ~ wieght", "no column 'wieght'"),
+        ("y ~ I(__import__('os').getcwd())", "'__import__' is not one of the allowed functions"),
+        ("y ~ I(a.__class__)", "no column"),
+        ("y ~ I([x for x in a])", "cannot understand"),
+        ("y ~ log(a)", "row 2 "),
+        ("y ~ log(g)", "g is text"),
+        ("g ~ a", "target g is text"),
+        ("y ~ y + a", "both sides"),
+        ("y + a ~ b", "left side"),
+        ("y ~ a | g", "cannot understand |"),
+        ("y ~ 2 * a", "I\\(2 \\* x\\)"),
+        ("y ~ powers(a, 21)", "limit of 20"),
+        ("y ~ powers(a, b, c, w, day, 20)", "limit of 10,000"),
+        ("y ~ (a + b + c + w + day + site)**20", "limit of 10,000"),
+        ("y ~ C(g, contr.treatment('z'))", "level 'z'"),
+        ("y ~ I(g == 'Q')", "Did you mean 'q'"),
+        ("y ~ bs(a, spline=3)", "arguments of `bs`"),
+    ],
+)
+def test_mistakes_are_named(formula, words):
+    with pytest.raises(SnakefitError, match=words):
+        snakefit.fit(FRAME, formula)
+
+
+def test_an_identifier_is_refused_as_a_category():
+    frame = pd.DataFrame({"y": np.arange(50_000.0), "id": [f"n{row}" for row in range(50_000)]})
+    with pytest.raises(SnakefitError, match="50,000 levels"):
+        snakefit.fit(frame, "y ~ .")
+
+
+PIECES = [
+    "a", "b", "g", "w", "k", "0", "1", "2", "-1", "1e999", "0.5", "'q'", "`a`", "+", "-", "*", ":", "/", "^", "**", "(",
+    ")", ",", ".", "~", "=", "==", ">", "&", "|", "!", "[", "]", "{", "}", " in ", " not ", "%in%", "I(", "C(", "log(",
+    "powers(", "poly(", "bs(", "cr(", "gaussian(", "fourier(", "center(", "relevel(", "is_missing(", "df=", "knots=",
+    "levels=", "raw=", "contr.treatment(", "'", "`", "\\", "#", "\n", "\x00", "é", "²", "lambda", "_0", "True",
+]  # fmt: skip
+NOISE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=9).map(" ".join)
+ATOMS = st.sampled_from(
+    ["a", "g", "w", "k", "0", "3", "-1", "1e999", "'q'", "[1, 2]", "[]", "df=4", "knots=0", "raw=a"]
+)
+CALLS = st.recursive(
+    ATOMS,
+    lambda inner: (
+        st.builds(
+            "{}{})".format,
+            st.sampled_from([p for p in PIECES if p.endswith("(")]),
+            st.lists(inner, max_size=3).map(", ".join),
+        )
+        | st.builds(
+            "{} {} {}".format, inner, st.sampled_from(["+", "-", "*", "/", "^", ":", "==", "<", "in", "&", "%"]), inner
+        )
+    ),
+    max_leaves=5,
+)
+
+
+@quick(1500)
+@given(NOISE | CALLS, st.sampled_from(["y ~ {}", "y ~ I({})", "I({}) ~ b", "filter"]))
+def test_any_text_is_fitted_or_cleanly_refused(text, place):
+    keys = {"formula": "y ~ b", "filter": text} if place == "filter" else {"formula": place.replace("{}", text)}
+    try:
+        outcome = len(snakefit.fit(FRAME[:30], **keys).coefficients)
+    except SnakefitError as error:
+        outcome = len(str(error).split())
+    assert outcome >= 1
