@@ -104,7 +104,7 @@ def test_no_row_or_name_is_lost(read, text, expected):
         ("x,y\n1,2\n4,5,,6\n6,7\n", "row 2 has more cells.*'6'"),
         ("x,y\n" + BODY * 50 + "4,5,,6\n", "row 201 has more cells"),
         ("x\ty\na\t2\t3\nb\t4\t5\n", "row 1 has more cells.*`names`"),
-        ("x,y,z\n1,2,3\n4,5,6\n9,1", "cut off.*'9,1'"),
+        ("x,y,z\n1,2,3\n4,5,6\n\n9,1", "cut off.*'9,1'"),
         ('x,n,y\n1,"a,2\n2,b,3\n3,c,4\n', "line 2 opens a quote"),
         ('x,n,y\n1,a,2\n2,b,3\n3,"c,4', "line 4 opens a quote"),
         ('x,n,y\n1,a,2\n2,",3\n3,",4\n5,e,6\n', "line 3 opens a quote"),
@@ -204,6 +204,11 @@ def test_parquet_leaves_out_an_unnamed_pandas_index(tmp_path):
     assert values(stored(tmp_path / "t.parquet")) == CLEAN
 
 
+def test_parquet_with_a_zone_given_as_an_offset(tmp_path):
+    pd.DataFrame({"at": pd.to_datetime(["1970-01-02 17:30+05:30"])}).to_parquet(tmp_path / "t.parquet")
+    assert values(stored(tmp_path / "t.parquet")) == {"at": [1.5]}
+
+
 def workbook(path, hidden=(), **sheets):
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy", "nan_inf_to_errors": True}) as book:
         for name, rows in sheets.items():
@@ -262,13 +267,14 @@ def test_choosing_a_sheet(tmp_path):
         (pd.Series([True, None], dtype=object), 1),
         (pd.Series([1.234, None], dtype=object), 1.234),
         (pd.Series([Decimal("1.5"), pd.NA]), 1.5),
+        (pd.Series([b"\xff", None]), r"b'\xff'"),
         (pd.Series(["a ", None], dtype="string"), "a"),
         (pd.Series([2.0, None], dtype="category"), "2"),
         (pd.Series(["a", "n/a"], dtype="category"), "a"),
         (pd.Series([dt.date(1970, 1, 3), None]), 2),
         (pd.Series([dt.date(1970, 1, 3), None], dtype="date32[pyarrow]"), 2),
         (pd.Series(["1600-01-01", None], dtype="datetime64[s]"), -135140),
-        (pd.Series(pd.to_datetime(["1970-01-02 14:00+02:00", None])), 1.5),
+        (pd.Series(pd.to_datetime(["1970-01-02 17:30+05:30", None])), 1.5),
         (pd.Series(pd.to_timedelta(["6h", None])), 0.25),
     ],
     ids=lambda value: str(getattr(value, "dtype", value)),

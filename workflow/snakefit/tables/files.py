@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import os
 import re
 import shutil
 import zlib
@@ -47,11 +48,13 @@ def open_cells(path: Path, options: Read, scratch: Path, header_only: bool = Fal
 
 
 def _parquet(path: Path, options: Read) -> Cells:
+    # Polars panics at a zone such as +05:30, though only the moment in UTC is needed here.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     frame = pl.scan_parquet(path.resolve(), glob=False)
     usable = {
         name: position
         for position, (name, kind) in enumerate(frame.collect_schema().items())
-        if not (kind.is_nested() or kind == pl.Binary or name.startswith("__index_level"))
+        if not (kind.is_nested() or isinstance(kind, pl.Binary | pl.BaseExtension) or name.startswith("__index_level"))
     }
     if not usable:
         raise SnakefitError("no column holds plain numbers, dates or text.")
@@ -163,10 +166,10 @@ def _refuse_cut_off(path: Path, separator: str) -> None:
         file.seek(max(path.stat().st_size - (1 << 20), 0))
         *above, last = file.read().decode(errors="replace").split("\n")[-4:]
     # An odd quote may end a cell of several lines; if not, the check of quotes finds it.
-    if above and last.strip(f" {separator}") and last.count('"') % 2 == 0:
-        lines = [*(line.strip(" ") for line in above), last]
+    if last.strip(f" {separator}") and last.count('"') % 2 == 0:
+        lines = [*(line.strip(" ") for line in above if line.strip()), last]
         *widths, width = (len(next(csv.reader([line], delimiter=separator, skipinitialspace=True))) for line in lines)
-        if width < min(widths):
+        if width < min(widths, default=0):
             raise SnakefitError(
                 f"the file seems cut off: its last line, '{shortened(last)}', lacks cells and a line end. Copy the "
                 "file again or, if it is whole, end that line."

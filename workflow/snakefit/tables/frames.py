@@ -6,7 +6,7 @@ import polars as pl
 
 from snakefit.config.keys import Dataset
 from snakefit.errors import SnakefitError
-from snakefit.tables.spelling import MICROSECONDS_PER_DAY, Spelled, blank_codes, missing_cells
+from snakefit.tables.spelling import Spelled, blank_codes, missing_cells
 from snakefit.tables.table import Coded, Column, Layout, Table, Values, number_label
 
 
@@ -28,15 +28,18 @@ def _typed(series: pd.Series, name: str, dataset: Dataset) -> tuple[Column, Valu
     if isinstance(series.dtype, pd.CategoricalDtype):
         return Column("text"), _declared_levels(series, name, dataset)
     if name not in dataset.categorical:
-        if series.dtype.kind in "Mm":
-            moments = pl.Series(series)
-            ticks = moments.dt.epoch("us") if series.dtype.kind == "M" else moments.dt.total_microseconds()
-            return Column("date" if series.dtype.kind == "M" else "number"), ticks.to_numpy() / MICROSECONDS_PER_DAY
+        if series.dtype.kind == "M":
+            moments = pd.to_datetime(series, utc=True).dt.tz_convert(None).to_numpy("datetime64[us]")
+            return Column("date"), (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+        if series.dtype.kind == "m":
+            return Column("number"), series.to_numpy("timedelta64[us]") / np.timedelta64(1, "D")
         long_identifiers = series.dtype.kind in "iu" and (series.abs() >= 2**53).any()
         if series.dtype.kind in "biuf" and not long_identifiers:
             numbers = series.to_numpy() if series.dtype == np.float64 else series.to_numpy(np.float64, na_value=np.nan)
             return Column("number"), blank_codes(numbers, name, dataset)
-    spelled = Spelled.of(pl.Series(series.astype("str"), dtype=pl.String), name, dataset)
+    # astype would try to decode bytes.
+    text = series.map(str, na_action="ignore") if series.dtype == object else series
+    spelled = Spelled.of(pl.Series(text.astype("str"), dtype=pl.String), name, dataset)
     return spelled.settle(dataset, None, semicolons=False)
 
 

@@ -24,7 +24,8 @@ def find_header(raw_rows: list[list[str]], options: Read) -> tuple[list[str], in
         if index >= (options.skip_rows or 0) and tidy("".join(row))
     }
     if not rows:
-        raise SnakefitError("the file is empty. It needs a header and at least one row.")
+        below_skipped = " below `skip_rows`" if options.skip_rows else ""
+        raise SnakefitError(f"the file is empty{below_skipped}. It needs a header and at least one row.")
     body = _Body(list(rows.values())[len(rows) // 2 :])
     index = min(rows) if options.skip_rows is not None else _guess(rows, body)
     names, numbers = body.names(rows[index]), body.numbers(rows[index])
