@@ -31,6 +31,8 @@ def _config(table: Table, target: str) -> str:
     y = table.whole(target)
     if isinstance(y, Coded):
         raise SnakefitError(f"{layout.source}: the target '{target}' holds text. Choose a column of numbers.")
+    if fault := _reason_unusable(table, target):
+        raise SnakefitError(f"{layout.source}: the target '{target}' {fault}. Change that, or choose another column.")
     reasons = {name: _reason_to_skip(table, name) for name in layout.columns if name != target}
     predictors = [name for name, reason in reasons.items() if not reason]
     if not predictors:
@@ -104,16 +106,20 @@ def _distinct(table: Table, name: str) -> int:
     return len(values.labels) if isinstance(values, Coded) else len(np.unique(values[~np.isnan(values)]))
 
 
+def _reason_unusable(table: Table, name: str) -> str | None:
+    if fault := table.layout.columns[name].fault:
+        return f"cannot be read yet: {' '.join(fault.rstrip('.').split())}"
+    if "`" in name:
+        return "has a backtick in its name"
+    return "never varies" if _distinct(table, name) < 2 else None
+
+
 def _reason_to_skip(table: Table, name: str) -> str | None:
+    if reason := _reason_unusable(table, name):
+        return reason
     column, values = table.layout.columns[name], table.whole(name)
     missing, distinct = is_missing(values), _distinct(table, name)
     filled = len(missing) - missing.sum()
-    if column.fault:
-        return f"cannot be read yet: {' '.join(column.fault.rstrip('.').split())}"
-    if "`" in name:
-        return "has a backtick in its name"
-    if distinct < 2:
-        return "never varies"
     if missing.mean() > 0.3:
         return f"is missing in {missing.mean():.0%} of the rows"
     if _IDENTIFIER.fullmatch(name) and (distinct > filled / 20 or distinct > _MOST_LEVELS) and _whole(values):
