@@ -126,7 +126,7 @@ def test_average_effects_pass_through_powers_logs_and_interactions():
     contrasts.loc["a", ["a", "I(a ** 2)"]] = 1, 2 * FRAME["a"].mean()
     contrasts.loc["w", "np.log(w)"] = (1 / FRAME["w"]).mean()
     expected = fitted.t_test(contrasts.to_numpy())
-    assert list(study.effects["contrast"]) == ["q − p", "r − p", "+1", "+1"]
+    assert list(study.effects["contrast"]) == ["q − p", "r − p", "per unit", "per unit"]
     assert_allclose(study.effects[["estimate", "std_error"]].T, [expected.effect, expected.sd])
     assert_allclose(study.effects[["percent_low", "percent_high"]], 100 * np.expm1(expected.conf_int()))
 

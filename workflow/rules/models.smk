@@ -25,7 +25,7 @@ rule fit:
         stages("remove_outliers"),
     output:
         stages("fit"),
-        **tables("coefficients", "anova", "path", "trace", "accuracy", "nested"),
+        **tables("coefficients", "centres", "anova", "path", "trace", "accuracy", "nested"),
     log:
         "<results>/logs/fit/{experiment}.log",
     conda:

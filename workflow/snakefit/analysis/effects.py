@@ -58,9 +58,9 @@ def _contrasts(training: Training) -> Iterator[tuple[str, list[str], Floats]]:
             # A step has no slope; its coefficient is its effect.
             continue
         elif isinstance(first, Numeric) and first.expr.kind == "column" and monomials == [((indices[0], 0, 1),)]:
-            labels, values = ["+1"], np.array([[1 / first.scale]])
+            labels, values = ["per unit"], np.array([[1 / first.scale]])
         else:
-            labels, values = ["+1"], _mean_slopes(training, name, monomials)[None]
+            labels, values = ["per unit"], _mean_slopes(training, name, monomials)[None]
         contrasts = np.zeros((len(labels), len(design.monomials)))
         contrasts[:, columns] = values
         yield name, labels, contrasts

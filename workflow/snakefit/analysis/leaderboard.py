@@ -40,6 +40,11 @@ def rank(dataset: str, folds: Folds, loaders: dict[str, Callable[[], HeldOut]]) 
     ]
 
 
+def _paired_error(gaps: Floats, folds: float) -> float:
+    """The standard error of a mean gap, with Nadeau and Bengio's allowance for folds sharing their training rows."""
+    return float(gaps.std(ddof=1) * np.sqrt(1 / len(gaps) + 1 / (folds - 1)))
+
+
 class _Contest:
     def __init__(
         self, dataset: str, target: str, folds: Folds, observed: Floats, common: Mask, entries: list[_Entry]
@@ -82,10 +87,12 @@ class _Contest:
                 row.difference = max(float(gaps.mean()), 0.0)
                 if count > 1:
                     row.cv_mse_se = float(squared.std(ddof=1) / np.sqrt(count))
-                    # Nadeau and Bengio's correction, as folds share most of their training rows.
-                    row.difference_se = float(gaps.std(ddof=1) * np.sqrt(1 / len(gaps) + 1 / (count - 1)))
-                    margin = critical_value(0.95, count - 1) * row.difference_se
-                    row.tied = bool(row.difference <= margin + 1e-9 * means[order[0]])
+                    row.difference_se = _paired_error(gaps, count)
+                    # A few bad folds skew squared errors enough to hide a plain gap, which their roots still show.
+                    root_gaps = np.sqrt(squared) - np.sqrt(losses[order[0]][0])
+                    critical, rounding = critical_value(0.95, count - 1), 1e-9 * row.rmse
+                    apart = root_gaps.mean() > critical * _paired_error(root_gaps, count) + rounding
+                    row.tied = bool(not apart and row.difference <= critical * row.difference_se + rounding * row.rmse)
             standings.append(row)
         return standings + unranked
 

@@ -144,6 +144,7 @@ _ROWS: dict[str, RowsOf] = {
     "excluded": Results._excluded,
     "outliers": Results._outliers,
     "coefficients": lambda results, variant: results.inference(variant).coefficients(),
+    "centres": lambda _, variant: [schemas.Centre(term, *pair) for term, pair in variant.design.centres.items()],
     "anova": lambda results, variant: results.inference(variant).anova(),
     "path": Results._path,
     "trace": Results._trace,

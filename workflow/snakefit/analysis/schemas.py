@@ -55,6 +55,12 @@ class Coefficient(Struct):
     standardized: float
 
 
+class Centre(Struct):
+    term: str
+    mean: float
+    divisor: float
+
+
 class Anova(Struct):
     term: str
     df: int
@@ -194,6 +200,7 @@ TABLES: dict[str, type] = {
     "excluded": Excluded,
     "outliers": Outlier,
     "coefficients": Coefficient,
+    "centres": Centre,
     "anova": Anova,
     "path": PathPoint,
     "trace": Trace,

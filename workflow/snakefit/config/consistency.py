@@ -53,5 +53,5 @@ def dataset_conflicts(dataset: Dataset) -> Iterator[tuple[str, str]]:
         yield "validation", "folds follow either `group` or `time`. Remove one."
     if validation.repeats > 1 and (validation.time or not validation.shuffle):
         yield "validation", "`repeats` would repeat the same folds, as these are not shuffled. Remove it."
-    if (separator := dataset.read.separator) not in (None, "tab", "\\t") and len(str(separator).encode()) != 1:
-        yield "read", "`separator` must be one character in quotes, such as ';', or the word `tab`."
+    if (separator := dataset.read.separator) not in (None, "tab", "space", "\\t") and len(str(separator).encode()) != 1:
+        yield "read", "`separator` must be one character in quotes, such as ';', or `tab` or `space`."

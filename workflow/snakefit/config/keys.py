@@ -22,7 +22,7 @@ class Keys(Struct, frozen=True, forbid_unknown_fields=True):
 class Read(Keys, frozen=True, kw_only=True):
     """How to read a file that is ambiguous without help."""
 
-    separator: Annotated[str | None, about("The character between cells; `tab` for a tab.", "detected")] = None
+    separator: Annotated[str | None, about("The character between cells, or `tab` or `space`.", "detected")] = None
     decimal: Annotated[Literal[".", ","] | None, about("The decimal mark.", "detected")] = None
     encoding: Annotated[str | None, about("Text encoding, such as `utf-8` or `cp1252`.", "detected")] = None
     skip_rows: Annotated[Annotated[int, Meta(ge=0, le=10_000)] | None, about("Lines above the header.", "detected")] = (
@@ -30,6 +30,7 @@ class Read(Keys, frozen=True, kw_only=True):
     )
     sheet: Annotated[str | None, about("Name or number (from 1) of a workbook's sheet.", "the only one")] = None
     names: Annotated[tuple[str, ...], about("A name for every column, in order.", "the header's")] = ()
+    totals: Annotated[bool, about("Refuse a row that looks like totals. `false` takes it as data.")] = True
     dates: Annotated[Literal["day_first", "month_first"] | None, about("How to read `03/04/2024`.", "detected")] = None
 
 

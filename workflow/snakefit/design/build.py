@@ -49,7 +49,8 @@ class _Builder:
                     columns.append((":".join(names), _product(atoms)))
             terms.append(Term(tuple(factor.label for factor in factors), start, len(columns)))
         monomials = [monomial for _, monomial in columns]
-        return Design(formula.text, target, self._shifted(monomials), monomials, [name for name, _ in columns], terms)
+        features, names = self._shifted(monomials), [name for name, _ in columns]
+        return Design(formula.text, target, features, monomials, names, terms, self._placer.centres)
 
     def _spans_constant(self, factor: Expr) -> bool:
         return factor.calls(*CATEGORIES, "cr") or self._placer.is_text(factor)

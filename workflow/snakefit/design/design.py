@@ -38,6 +38,7 @@ class Design(msgspec.Struct, dict=True):
     monomials: list[Monomial]
     names: list[str]
     terms: list[Term]
+    centres: dict[str, tuple[float, float]]
 
     @property
     def intercept(self) -> bool:

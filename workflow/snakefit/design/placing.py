@@ -63,6 +63,8 @@ def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers) -> No
 class Placer:
     def __init__(self, table: Table, rows: Integers) -> None:
         self.table, self.rows = table, rows
+        # The mean and the divisor behind each `center` and `scale`, by its label.
+        self.centres: dict[str, tuple[float, float]] = {}
         self._selector = slice(None) if len(rows) == table.layout.n_rows else rows
 
     def read(self, name: str) -> Values:
@@ -82,13 +84,14 @@ class Placer:
         """The expression with `center` and `scale` written out as arithmetic."""
         if not expr.args:
             return expr
-        expr = Expr(expr.kind, expr.value, tuple(self.resolved(arg) for arg in expr.args))
+        label, expr = expr.label, Expr(expr.kind, expr.value, tuple(self.resolved(arg) for arg in expr.args))
         if not expr.calls("center", "scale") or len(expr.args) != 1:
             return expr
         values = self.numbers(expr.args[0])
-        centred = call("-", expr.args[0], values.mean())
-        spread = values.std(ddof=1) if len(values) > 1 else 0.0
-        return centred if expr.calls("center") else call("/", centred, spread or 1.0)
+        spread = values.std(ddof=1) if len(values) > 1 and expr.calls("scale") else 0.0
+        mean, divisor = self.centres[label] = float(values.mean()), float(spread or 1)
+        centred = call("-", expr.args[0], mean)
+        return centred if expr.calls("center") else call("/", centred, divisor)
 
     def numeric(self, expr: Expr, power: int, shifted: bool) -> Numeric:
         values = self.numbers(expr)

@@ -103,6 +103,11 @@ class StudyOverview:
     datasets: dict[str, DataOverview]
     experiments: dict[str, Overview]
 
+    def target_of(self, experiment: str) -> str:
+        return next(
+            row.target for contest in self.contests for row in contest.standings if row.experiment == experiment
+        )
+
     @classmethod
     def read(cls, manifest: Manifest, results: Path) -> "StudyOverview":
         contests: dict[tuple[str, str], Contest] = {}

@@ -47,7 +47,7 @@ def _comparisons(study: StudyOverview) -> Iterator[_Comparison]:
             yield _Comparison(
                 f"Models of {contest.target} in {contest.dataset}",
                 ["", *(model.plan.name for model in models)],
-                [[term, *(column.get(term, "") for column in cells)] for term in terms],
+                [[prose.term(term), *(column.get(term, "") for column in cells)] for term in terms],
                 [[name, *values] for name, values in figures.items()],
             )
 

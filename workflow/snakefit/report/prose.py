@@ -1,6 +1,7 @@
 """Results in plain sentences. `Backticks` mark what is typed in a config."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,19 @@ TESTS = {
     "breusch_pagan": "Breusch-Pagan",
     "reset": "RESET",
 }
+_CATEGORY_CALL = re.compile(r"(?<![\w.])(?:C|factor|relevel)\((`[^`]*`|[\w.]+)(?:,(?:[^()]|\([^()]*\))*)?\)")
+_FINDINGS = {
+    "non_normal": "Residuals are not normal",
+    "heteroscedastic": "Unequal variance",
+    "nonlinear": "A curve is missing",
+    "collinear": "Overlapping predictors",
+    "aliased": "Redundant columns",
+    "aliased_in_fold": "Redundant in a fold",
+    "influential": "Influential rows",
+    "leverage_one": "A row that stands alone",
+    "lambda_at_edge": "λ at the edge",
+    "shapiro_skipped": "No Shapiro-Wilk test",
+}
 _REFITS = {
     "as_fitted": "As fitted",
     "hc3": "HC3 errors",
@@ -43,6 +57,15 @@ _REFITS = {
     "without_flagged": "Without them",
     "huber": "Huber fit",
 }
+
+
+def finding_title(code: str) -> str:
+    return _FINDINGS.get(code, code.replace("_", " ").capitalize())
+
+
+def term(name: str) -> str:
+    """A term without the notation of its coding: `species[Adelie]` for `C(species, ...)[T.Adelie]`."""
+    return _CATEGORY_CALL.sub(lambda match: match[1].strip("`"), name).replace("[T.", "[")
 
 
 def refit_titles(labels: list[str]) -> list[str]:
@@ -99,7 +122,18 @@ def equation(overview: Overview) -> str:
     cancelling = np.nanmax([1.0, *(abs(row.standardized) for row in rows)])
     digits = min(4 + int(math.log10(cancelling)), 15)
     weights = np.nan_to_num([row.estimate for row in rows])
-    return f"{overview.left_side} = {linear_combination(weights, [row.term for row in rows], digits)}"
+    return f"{overview.left_side} = {linear_combination(weights, [term(row.term) for row in rows], digits)}"
+
+
+def centres(overview: Overview) -> str:
+    """What the equation's `center` and `scale` stand for."""
+    meanings = []
+    for row in overview.rows("centres")[:12]:
+        difference = f"{row.term.partition('(')[2][:-1]} {'−' if row.mean >= 0 else '+'} {number(abs(row.mean), 6)}"
+        meanings.append(
+            f"{row.term} = " + (difference if row.divisor == 1 else f"({difference}) / {number(row.divisor, 6)}")
+        )
+    return f"Here {listing(meanings, 12)}." if meanings else ""
 
 
 def lead(contest: Contest) -> str:
@@ -113,13 +147,13 @@ def lead(contest: Contest) -> str:
         return (
             f"It is not clearly better than always predicting the mean of {contest.target}, so treat it with caution."
         )
-    tied = [row.experiment for row in others if row.tied]
+    tied = [f"`{row.experiment}`" for row in others if row.tied]
     if tied:
         rivals = f"{listing(tied, 6)} {'does' if len(tied) == 1 else 'do'} as well"
-        return f"Its lead may be chance: {rivals}, within the noise of validation. Prefer the simplest."
+        return f"Its lead may be chance: {rivals}, within the noise of validation. Of equals, prefer the simplest."
     if others:
         margin = percent(1 - best.rmse / others[0].rmse)
-        return f"Its lead is real: its error is {margin} below that of the next, {others[0].experiment}."
+        return f"Its lead is real: its error is {margin} below that of the next, `{others[0].experiment}`."
     return "It is the only experiment here, and clearly better than predicting the mean."
 
 

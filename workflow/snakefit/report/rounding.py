@@ -7,10 +7,15 @@ def _absent(value: float | None) -> bool:
     return value is None or math.isnan(value)
 
 
+def _grouping(value: float) -> str:
+    """Four digits need no separator, and may be a year."""
+    return "," if abs(value) >= 10_000 else ""
+
+
 def _to_place(value: float, place: int, reference: float) -> str:
     """`value` down to the digit worth 10^place. Very large or small ones get the exponent of `reference`."""
     if 1e-4 <= reference < 1e9 or not reference:
-        text = f"{round(value, -place) + 0.0:,.{max(-place, 0)}f}"
+        text = f"{round(value, -place) + 0.0:{_grouping(value)}.{max(-place, 0)}f}"
     else:
         exponent = math.floor(math.log10(reference))
         text = f"{round(value / 10.0**exponent, exponent - place) + 0.0:.{max(exponent - place, 0)}f}e{exponent}"
@@ -21,7 +26,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if value is None or _absent(value):
         return ""
     if math.isinf(value) or not value or (isinstance(value, int) or (abs(value) < 1e9 and value == round(value))):
-        return f"{value + 0:,.0f}".replace("inf", "∞").replace("-", "−")
+        return f"{value + 0:{_grouping(value)}.0f}".replace("inf", "∞").replace("-", "−")
     place = math.floor(math.log10(abs(value))) - digits + 1
     return _to_place(value, min(place, 0) if abs(value) < 1e9 else place, abs(value))
 

@@ -38,7 +38,7 @@ def plain_summary(overview: Overview) -> str:
     parts = [
         f"{settings.formula}\n{textwrap.fill(prose.description(overview), _WIDTH)}",
         _table(["term", "estimate", "std error", "t", "p", f"{100 * tail:g}%", f"{100 - 100 * tail:g}%"], coefficients),
-        "\n".join(lines),
+        "\n".join([*filter(None, [prose.centres(overview)]), *lines]),
         _table(["residual check", "statistic", "p"], tests),
         *(
             textwrap.fill(f"{row.code}: {row.message}", _WIDTH, subsequent_indent="  ")

@@ -51,7 +51,7 @@ def select_rows(table: Table, dataset: Dataset) -> Selection:
         if not selection.verdicts[row]:
             raise SnakefitError(
                 f"{layout.source}, row {row + 1} looks like a row of totals: it {sign}. If it is one, leave it out "
-                f"with `exclude: [{row + 1}]`."
+                f"with `exclude: [{row + 1}]`. If it is data, set `read: {{totals: false}}`."
             )
     for name in filter(None, [validation.group, validation.time]):
         rows = selection.rows

@@ -32,7 +32,7 @@ def read_table(dataset: Dataset, folder: Path) -> StoredTable:
     with _opened(dataset, folder, header_only=False) as cells:
         layout = _Reader(cells, dataset, folder).read()
     table = StoredTable(folder, layout)
-    layout.suspect_rows = summary_rows(table, dataset)
+    layout.suspect_rows = summary_rows(table, dataset) if dataset.read.totals else {}
     (folder / "layout").write_bytes(storage.encode(layout))
     return table
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from snakefit.analysis.schemas import Coefficient
 from snakefit.arrays import Floats
+from snakefit.report import prose
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, GREY, Chart
 from snakefit.report.figures.subject import Subject
@@ -32,7 +33,7 @@ def charts(subject: Subject) -> Iterator[Chart]:
 
 def _coefficients(subject: Subject, rows: list[Coefficient]) -> Chart:
     largest = sorted(rows, key=lambda row: -abs(row.standardized))[:_MOST_TERMS][::-1]
-    figure, axes = style.listing([row.term for row in largest])
+    figure, axes = style.listing([prose.term(row.term) for row in largest])
     centre, low, high = np.array(
         [[r.standardized * (v / r.estimate) for v in (r.estimate, r.ci_low, r.ci_high)] for r in largest]
     ).T
@@ -43,7 +44,7 @@ def _coefficients(subject: Subject, rows: list[Coefficient]) -> Chart:
     which = (
         f"The {len(largest)} largest of {len(rows):,} coefficients" if len(rows) > len(largest) else "The coefficients"
     )
-    shows = f"{which}, in standard deviations of {subject.design.target.label} for one of the term."
+    shows = f"{which}, in standard deviations of {subject.design.target.label} per standard deviation of the term."
     reading = (
         "Terms at zero are left out."
         if subject.variant.settings.penalized

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from snakefit.analysis.estimators import least_squares_fit
 from snakefit.analysis.variant import Variant
+from snakefit.errors import listing
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, RED, Chart
 from snakefit.report.figures.subject import Subject
@@ -59,7 +60,7 @@ def _fit(subject: Subject) -> Chart:
         axes.plot(x, y, "o", color=RED, markersize=3.5, label="removed")
         style.mark_rows(axes, x[:5], y[:5], (subject.problem.rows[removed[:5]] + 1).tolist())
     style.legend(axes, "lower right" if bands["fit"][-1] > bands["fit"][0] else "upper right")
-    shows = f"{subject.target} against {name}, with the fitted curve and its bands."
+    shows = f"The rows' {subject.target} against {name}, with the fitted curve and its bands."
     reading = "The dark band is the uncertainty of the curve; a new row should fall within the light one."
     return figure, Caption("fit", "Data and fit", shows, reading)
 
@@ -112,5 +113,5 @@ def _under_and_over(subject: Subject, by_size: list[Variant]) -> Chart:
         errors = f"validation MSE {variant.score().mean[0]:.4g}"
         panel.text(0.97, 0.04, errors, transform=panel.transAxes, ha="right", size=8)
     reading = "A curve that is too simple misses the shape; one that is too flexible adds wiggles and gains nothing."
-    shows = "The selected variant beside the next simpler and the most flexible."
+    shows = f"The selected variant beside {listing(['the next simpler'] * len(simpler) + ['the most flexible'] * len(richer))}."
     return figure, Caption("under_and_overfitting", "Underfitting and overfitting", shows, reading)

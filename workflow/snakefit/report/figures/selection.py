@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats
+from snakefit.report import prose
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, COLOURS, GREY, INK, RED, Chart
 from snakefit.report.figures.subject import Subject
@@ -166,7 +167,7 @@ def _paths(variants: list[Variant]) -> Chart:
         order = np.lexsort((-np.abs(solutions).max(axis=1), -at_chosen))[:60]
         axes.plot(x, solutions[order[_NAMED_PATHS:]].T, color="#c3cad3", lw=0.8)
         for colour, index in zip(COLOURS[:_NAMED_PATHS], order, strict=False):
-            axes.plot(x, solutions[index], color=colour, lw=1.3, label=style.label(names[index], 20))
+            axes.plot(x, solutions[index], color=colour, lw=1.3, label=style.label(prose.term(names[index]), 20))
         _lambda_axis(axes, variant, "standardised coefficient")
         # Near λ = 0 correlated coefficients can grow without telling anything, and the legend needs room above.
         telling = solutions[:, x >= min((variant.fit().penalty or 0) / 100, x[0])]

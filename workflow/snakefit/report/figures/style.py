@@ -42,7 +42,7 @@ def apply() -> None:
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.edgecolor": GREY,
-            "axes.formatter.limits": (-3, 6),
+            "axes.formatter.limits": (-3, 5),
             "legend.fontsize": 8,
             "legend.framealpha": 0.85,
             "legend.edgecolor": "none",
@@ -59,7 +59,7 @@ def label(text: str, most: int = 44) -> str:
     return shortened("".join(character if character.isprintable() else " " for character in text), most)
 
 
-def panels(count: int = 1, left: float = 0.72, height: float = HEIGHT, per_row: int = 3) -> tuple[Figure, list[Axes]]:
+def panels(count: int = 1, left: float = 0.76, height: float = HEIGHT, per_row: int = 3) -> tuple[Figure, list[Axes]]:
     """Margins are fixed in inches, because fitting them would take as long as all the drawing."""
     columns = 2 if count == 4 else min(count, per_row)
     rows, width = math.ceil(count / columns), WIDTH if count == 1 else 2.05 * WIDTH
