@@ -1,9 +1,9 @@
 """The published figures for the Howell data."""
 
 from pytest import approx
-from support import ROOT
 
 import snakefit
+from support import ROOT
 
 DATA = ROOT / "data/Howell1.csv"
 ADULTS = {"filter": "age >= 18", "validation": {"folds": 5, "shuffle": False, "holdout": 0.25, "seed": 69}}

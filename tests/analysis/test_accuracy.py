@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from statsmodels.datasets import longley
-from support import precise_fit, precise_powers
 
 import snakefit
+from support import precise_fit, precise_powers
 
 
 def wavy(x, seed=0):

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
-from support import METHODS, codes, every_table, message, quick, simulated
 
 import snakefit
+from support import METHODS, codes, every_table, message, quick, simulated
 
 FRAME = simulated()
 

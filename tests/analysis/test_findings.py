@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import codes, message, simulated
 
 import snakefit
+from support import codes, message, simulated
 
 FRAME = simulated(n=400)
 NOISE = np.random.default_rng(5).standard_normal(400)

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from statsmodels.stats.diagnostic import het_breuschpagan, linear_reset
 from statsmodels.stats.outliers_influence import variance_inflation_factor
-from support import simulated
 
 import snakefit
+from support import simulated
 
 FRAME = simulated()
 FORMULA = "y ~ g + a + b"

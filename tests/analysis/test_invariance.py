@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import METHODS, every_table, quick, simulated
 
 import snakefit
+from support import METHODS, every_table, quick, simulated
 
 FORMULA = "y ~ powers(a, 2) + b + g"
 EVERY_METHOD = pytest.mark.parametrize("method", METHODS)

@@ -4,11 +4,11 @@ import statsmodels.formula.api as smf
 from pytest import approx
 from scipy import stats
 from sklearn.model_selection import KFold
-from support import simulated
 
 import snakefit
 from snakefit.analysis.leaderboard import rank
 from snakefit.analysis.schemas import BASELINE
+from support import simulated
 
 
 def leaderboard(frame, **experiments):

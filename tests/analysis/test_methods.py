@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import optimize, stats
 from sklearn.linear_model import ElasticNet
-from support import codes, howell, message, quick, simulated
 
 import snakefit
+from support import codes, howell, message, quick, simulated
 
 FRAME = simulated()
 FORMULA = "y ~ a + b + c"

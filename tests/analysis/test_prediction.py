@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
-from support import METHODS, penguins, simulated
 
 import snakefit
+from support import METHODS, penguins, simulated
 
 FRAME, NEW = simulated(), simulated(1, 30)
 RELEASED = Path(__file__).parent / "released"

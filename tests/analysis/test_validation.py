@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
 from sklearn.model_selection import KFold, train_test_split
-from support import METHODS, quick, simulated
 
 import snakefit
+from support import METHODS, quick, simulated
 
 FORMULA = "y ~ a + b + c"
 LAMBDAS = [1.0, 0.3, 0.1, 0.03, 0.001]

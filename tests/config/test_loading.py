@@ -5,13 +5,13 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, quick
 
 from snakefit import SnakefitError
 from snakefit.config import keys, reference
 from snakefit.config.convert import fields_of
 from snakefit.config.nodes import from_python, read_yaml
 from snakefit.config.plan import resolve
+from support import ROOT, quick
 
 DATASET = "datasets:\n  d: {path: t.csv}\n"
 

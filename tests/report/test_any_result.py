@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import simulated
 
 import snakefit
 from snakefit.analysis.leaderboard import rank
@@ -14,6 +13,7 @@ from snakefit.report.figures import draw_all
 from snakefit.report.overview import Contest, DataOverview, Overview, StudyOverview
 from snakefit.tables.audit import audit
 from snakefit.tables.clean import select_rows
+from support import simulated
 
 FRAME = simulated(n=60)
 CHECKS = {"residuals", "spread", "histogram", "influence", "qq"}
@@ -42,8 +42,18 @@ def publish(study, folder, copies=1):
 @pytest.mark.parametrize(
     ("frame", "formula", "keys", "figures"),
     [
-        (FRAME, "y ~ powers(a, $d)", {"grid": {"$d": "1..4"}}, CHECKS | {"fit", "variants", "under_and_overfitting", "learning_curve"}),
-        (FRAME, "log(y) ~ a * g + b", {"outliers": "iqr", "weights": "w"}, CHECKS | {"coefficients", "effects", "partial_residuals"}),
+        (
+            FRAME,
+            "y ~ powers(a, $d)",
+            {"grid": {"$d": "1..4"}},
+            CHECKS | {"fit", "variants", "under_and_overfitting", "learning_curve"},
+        ),
+        (
+            FRAME,
+            "log(y) ~ a * g + b",
+            {"outliers": "iqr", "weights": "w"},
+            CHECKS | {"coefficients", "effects", "partial_residuals"},
+        ),
         (FRAME, "y ~ powers(a, 9)", {"method": "lasso"}, {"regularization", "validation_curve", "coefficient_paths"}),
         (FRAME, "y ~ poly(a, $d)", {"method": "bayesian", "grid": {"$d": "1..3"}}, {"fit", "evidence"}),
         (FRAME, "y ~ a", {"grid": {"solver": ["batch", "minibatch"]}}, {"descent_loss", "descent_paths"}),
@@ -55,7 +65,7 @@ def publish(study, folder, copies=1):
         (FRAME[:8], "y ~ a * b * c * w", {"grid": {"method": ["ols", "ridge", "bayesian"]}}, {"fit", "variants"}),
         (simulated(n=6000), "y ~ a + b", {}, CHECKS),
     ],
-)  # fmt: skip
+)
 def test_every_kind_of_result_is_published(frame, formula, keys, figures, tmp_path):
     drawn, html, texts = publish(snakefit.fit(frame, formula, validation={"folds": 3}, **keys), tmp_path)
     assert drawn >= figures

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 from playwright.sync_api import sync_playwright
+
 from support import ROOT, simulated
 
 SCRIPT = "</td><script>document.title='ran'</script><img src=x>"

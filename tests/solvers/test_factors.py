@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import quick
 
 from snakefit.solvers.factors import Accumulator, triangular
+from support import quick
 
 
 @quick(40)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import howell, quick
 
 from snakefit.solvers.penalized import Penalized
+from support import howell, quick
 
 
 def worst_violation(x, y, share, fractions):

@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import quick
 
 from snakefit.solvers.descent import Epochs, Objective, _epoch
 from snakefit.solvers.stochastic import CHUNK
+from support import quick
 
 
 def step_by_step(theta, x, y, rate, size, l1, l2):

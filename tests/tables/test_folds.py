@@ -3,11 +3,11 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold, TimeSeriesSplit, train_test_split
-from support import quick
 
 from snakefit.config.keys import Dataset, Validation
 from snakefit.tables.folds import Folds
 from snakefit.tables.frames import from_frame
+from support import quick
 
 
 def folds_of(values, **keys):

@@ -16,7 +16,7 @@ class Scaled:
 
     def __init__(self, training: Training, factor: Factor, settings: Experiment) -> None:
         self.factor, self._expansion, design = factor, training.expansion, training.design
-        # A penalty acts on the user's columns. Least squares is the same in any basis, and descends best in the working one.
+        # A penalty acts on the user's columns. Least squares descends best on the working ones.
         self._shrinks = settings.method != "ols"
         self._to_working = to_working = training.expansion.to_working if self._shrinks else eye_array(len(design.names))
         self.free_intercept = design.intercept and not (settings.penalize_intercept and self._shrinks)

@@ -94,7 +94,7 @@ def descend(
             losses.append(objective.loss(theta))
             trail.append(theta[:3].copy())
             if rows is not None and rate is None:
-                # While noise rules, the loss rises as often as it falls, and the rate shrinks. Steady progress restores it.
+                # Under noise the loss rises as often as it falls, and the rate shrinks. Progress restores it.
                 current = 0.6 * current if losses[-1] > losses[-2] else min(1.15 * current, first)
         reached = distance(theta)
     status: Status = "converged" if reached <= tolerance else "not_converged"

@@ -113,5 +113,6 @@ def _under_and_over(subject: Subject, by_size: list[Variant]) -> Chart:
         errors = f"validation MSE {variant.score().mean[0]:.4g}"
         panel.text(0.97, 0.04, errors, transform=panel.transAxes, ha="right", size=8)
     reading = "A curve that is too simple misses the shape; one that is too flexible adds wiggles and gains nothing."
-    shows = f"The selected variant beside {listing(['the next simpler'] * len(simpler) + ['the most flexible'] * len(richer))}."
+    others = ["the next simpler"] * len(simpler) + ["the most flexible"] * len(richer)
+    shows = f"The selected variant beside {listing(others)}."
     return figure, Caption("under_and_overfitting", "Underfitting and overfitting", shows, reading)
