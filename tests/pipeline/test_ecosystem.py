@@ -47,7 +47,7 @@ def test_a_modules_mistakes_are_refused(outer):
     assert "{sample}.csv cannot hold" in output
 
 
-@pytest.mark.parametrize(("megabytes", "threads", "memory"), [(100, "2", "1060"), (1000, "4", "1600")])
+@pytest.mark.parametrize(("megabytes", "threads", "memory"), [(100, "2", "1150"), (1000, "4", "2500")])
 def test_threads_and_memory_follow_the_size_of_the_data(outer, megabytes, threads, memory):
     # A module neither reads nor hashes its data in a dry run, so a sparse file will do.
     outer.write("results/prepared.csv", "")

@@ -33,9 +33,10 @@ _LIBRARIES = (
 _SHARED_CODE = ("arrays.py", "errors.py", "limits.py", "parallel.py", "storage.py", "config", "steps/job.py")
 _DATA_CODE = (*_SHARED_CODE, "tables", "steps/__main__.py", "steps/data.py")
 _MODEL_CODE = (*_DATA_CODE, "design", "solvers", "analysis", "steps/models.py")
-_TEXT_CODE = (*_MODEL_CODE, "report/overview.py", "report/prose.py", "report/rounding.py", "report/text.py")
+_WORDING_CODE = ("report/overview.py", "report/prose.py", "report/rounding.py")
+_TEXT_CODE = (*_MODEL_CODE, *_WORDING_CODE, "report/text.py")
 _LEADERBOARD_CODE = (*_MODEL_CODE, "steps/publish.py")
-_FIGURE_CODE = (*_LEADERBOARD_CODE, "report/overview.py", "report/rounding.py", "report/figures")
+_FIGURE_CODE = (*_LEADERBOARD_CODE, *_WORDING_CODE, "report/figures")
 _REPORT_CODE = (*_LEADERBOARD_CODE, "report")
 
 # Below the results folder, the paths that rules write.
@@ -211,7 +212,7 @@ class Pipeline:
         return max(self.threads(wildcards) // 2, 1)
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return attempt * round(1000 + 0.6 * self.megabytes(wildcards))
+        return attempt * round(1000 + 1.5 * self.megabytes(wildcards))
 
 
 def _megabytes(path: Path) -> float:
