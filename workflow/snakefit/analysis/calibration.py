@@ -4,12 +4,13 @@ import numpy as np
 
 from snakefit.analysis import covariance, schemas
 from snakefit.analysis.estimators import estimate
-from snakefit.analysis.scoring import Score, mean_squared_errors
+from snakefit.analysis.scoring import Predictor, Score
 from snakefit.analysis.variant import Trial, Variant
 from snakefit.arrays import Floats
 from snakefit.solvers.influence import row_squares
-from snakefit.tables.folds import Split
 from snakefit.tables.table import Rows
+
+_LARGE_WORK = 5e7
 
 
 def coverage(variant: Variant) -> list[schemas.Coverage]:
@@ -55,22 +56,21 @@ def _mark_covered(variant: Variant, trial: Trial, covered: Floats) -> None:
 def learning_curve(variant: Variant) -> list[schemas.Learning]:
     """Errors when training on growing shares of the rows, with λ held at its final value."""
     training, problem, penalty = variant.training, variant.problem, variant.fit().penalty or 0.0
-    training.prepare(split.train for splits in variant.folds.learning for split in splits)
+    # On large data two folds show the trend as well as ten.
+    large = problem.n * problem.width**2 > _LARGE_WORK
+    steps = [splits[-2:] if large else splits for splits in variant.folds.learning]
+    training.prepare(split.train for splits in steps for split in splits)
     points = []
-    for splits in variant.folds.learning:
+    for splits in steps:
         # Least squares needs some rows to spare before its errors mean anything.
         fewest = variant.fit().edf + 2 if variant.settings.method == "ols" else 3
         if not splits or min(training.size(split.train) for split in splits) < fewest:
             continue
         errors = []
         for split in splits:
-            theta = estimate(training, split.train, variant.exact, penalty).theta[:, None]
-            errors.append(
-                [
-                    mean_squared_errors(training, Split(split.train, test), theta)[0]
-                    for test in (split.train, split.test)
-                ]
-            )
+            theta = estimate(training, split.train, variant.exact, penalty).theta
+            predictor = Predictor(training, split.train, theta[:, None])
+            errors.append([predictor.errors(rows)[0] for rows in (split.train, split.test)])
         size = float(np.mean([problem.size(split.train) for split in splits]))
         trained, tested = (Score.of(np.array(errors)[:, [side]], splits) for side in (0, 1))
         points.append(schemas.Learning(size, trained.mean[0], tested.mean[0], tested.se[0]))

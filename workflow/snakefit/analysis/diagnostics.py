@@ -9,7 +9,6 @@ from scipy.special import chdtrc, fdtrc
 
 from snakefit.analysis import schemas
 from snakefit.analysis.covariance import whiten
-from snakefit.analysis.experiment import predict_trial
 from snakefit.analysis.factor import Factor
 from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats, Integers, Mask
@@ -79,7 +78,7 @@ class Residuals:
         """From the first repeat, in the target's own units."""
         predictions = np.full(self.problem.n, np.nan)
         for trial in self.variant.fold_trials:
-            for part, values in predict_trial(self.variant, trial) if trial.split.repeat == 0 else ():
+            for part, values in self.variant.predictions(trial) if trial.split.repeat == 0 else ():
                 predictions[part] = values
         return predictions
 

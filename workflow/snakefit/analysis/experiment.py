@@ -1,6 +1,5 @@
 """All variants of one experiment, sharing what passes over the rows they can, and the choice among them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from snakefit.analysis.memo import Memo, stage
 from snakefit.analysis.problem import Problem
-from snakefit.analysis.scoring import Yardstick, choose, predict_held_out
+from snakefit.analysis.scoring import Yardstick, choose
 from snakefit.analysis.setup import Setup, set_up_all, setup_key
 from snakefit.analysis.training import Training
 from snakefit.analysis.variant import Trial, Variant
@@ -17,7 +16,6 @@ from snakefit.config.plan import ExperimentPlan
 from snakefit.design.design import Design
 from snakefit.tables.expressions import Expr
 from snakefit.tables.folds import Folds, Split
-from snakefit.tables.table import Rows
 
 
 @dataclass
@@ -135,17 +133,11 @@ class Experiment:
             variant.prepare_inner(self.yardstick)
         predictions = np.full((self.folds.validation.repeats, self.table.layout.n_rows), np.nan)
         for variant, trial in filter(None, map(self._choose_within, self.folds.outer)):
-            for part, values in predict_trial(variant, trial):
+            for part, values in variant.predictions(trial):
                 predictions[trial.split.repeat, variant.problem.rows[part]] = values
         first = self.variants[0]
         weights = first.settings.weights if not self.yardstick or self.yardstick.weighted else None
         return HeldOut(first.design.target.original, weights, self.selected_label(), predictions)
-
-
-def predict_trial(variant: Variant, trial: Trial) -> Iterator[tuple[Rows, Floats]]:
-    positions = variant.problem.positions(trial.split.test)
-    for part, values in predict_held_out(variant.training, trial.split.train, trial.theta[:, None], positions):
-        yield part, np.where(np.isnan(values[:, 0]) & (trial.status != "diverged"), np.inf, values[:, 0])
 
 
 def _places(design: Design, host: Design) -> Integers | None:

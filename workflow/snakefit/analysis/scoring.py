@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from snakefit.arrays import Floats, Integers, Mask
 from snakefit.design.target import Smear
 from snakefit.tables.folds import Split, Subset
 from snakefit.tables.table import Rows
+
+_PIECE_CELLS = 1 << 18
 
 
 @dataclass
@@ -28,38 +31,58 @@ def smear_of(training: Training, subset: Subset, thetas: Floats) -> Smear | None
 
     def condensed(part: Rows) -> Smear:
         x, y = training.block(part)
-        residuals = y[:, None] - x @ thetas
+        residuals = x @ -thetas
+        residuals += y[:, None]
         return target.condense(residuals, np.broadcast_to(problem.weights(part)[:, None], residuals.shape))
 
-    parts = list(problem.map(condensed, np.flatnonzero(training.fitted(subset))))
+    parts = list(problem.map(condensed, np.flatnonzero(training.fitted(subset)), _piece(thetas)))
     return target.condense(np.vstack([part.nodes for part in parts]), np.vstack([part.weights for part in parts]))
 
 
-def predict_held_out(
-    training: Training, train: Subset, thetas: Floats, positions: Integers
-) -> Iterator[tuple[Rows, Floats]]:
-    """Blocks of positions, with each model's predictions for them."""
-    target, known, smear = training.design.target, training.known_levels(train), smear_of(training, train, thetas)
-
-    def predict(part: Rows) -> tuple[Rows, Floats]:
-        return part, target.mean(training.block(part, known)[0] @ thetas + target.shift, smear)
-
-    return training.problem.map(predict, positions)
+def _piece(thetas: Floats) -> int:
+    """Rows at a time, so that the residuals of a whole path of models stay in the processor's cache."""
+    return max(_PIECE_CELLS // thetas.shape[1], 1000)
 
 
-def mean_squared_errors(training: Training, split: Split, thetas: Floats, yardstick: Yardstick | None = None) -> Floats:
-    """One for each column of `thetas`. NaN when there is nothing to score."""
-    problem = training.problem
-    if not (training.design.target.steps or yardstick or training.known_levels(split.train)):
-        test = training.untrimmed(split.test)
-        return test.rss(thetas) / test.weight if test.n else np.full(thetas.shape[1], np.nan)
-    positions = problem.positions(split.test)
-    if yardstick:
-        positions = positions[yardstick.rows[problem.rows[positions]]]
+class Predictor:
+    """Models fitted to one training set (the columns of `thetas`), ready for rows outside it."""
+
+    def __init__(self, training: Training, train: Subset, thetas: Floats) -> None:
+        self.training, self.thetas, self._train = training, thetas, train
+        self.known = training.known_levels(train)
+
+    @cached_property
+    def _smear(self) -> Smear | None:
+        return smear_of(self.training, self._train, self.thetas)
+
+    def predict(self, positions: Integers) -> Iterator[tuple[Rows, Floats]]:
+        """Blocks of positions, with each model's predictions in the target's units."""
+        target, smear = self.training.design.target, self._smear
+
+        def block(part: Rows) -> tuple[Rows, Floats]:
+            return part, target.mean(self.training.block(part, self.known)[0] @ self.thetas + target.shift, smear)
+
+        return self.training.problem.map(block, positions, _piece(self.thetas))
+
+    def errors(self, test: Subset, yardstick: Yardstick | None = None) -> Floats:
+        """Each model's mean squared error. NaN when there is nothing to score."""
+        training, problem = self.training, self.training.problem
+        unseen = any(np.any(training.level_counts(index, test)[~seen]) for index, seen in self.known.items())
+        if not (training.design.target.steps or yardstick or unseen):
+            factor = training.untrimmed(test)
+            return factor.rss(self.thetas) / factor.weight if factor.n else np.full(self.thetas.shape[1], np.nan)
+        positions = problem.positions(test)
+        if yardstick:
+            positions = positions[yardstick.rows[problem.rows[positions]]]
+        return _errors_by_row(self, positions, not yardstick or yardstick.weighted)
+
+
+def _errors_by_row(predictor: Predictor, positions: Integers, weighted: bool) -> Floats:
+    problem, thetas = predictor.training.problem, predictor.thetas
     squares, total, size = np.zeros(thetas.shape[1]), 0.0, 0.0
-    for part, predicted in predict_held_out(training, split.train, thetas, positions):
+    for part, predicted in predictor.predict(positions):
         observed = problem.observed(part)
-        weights = problem.weights(part) if not yardstick or yardstick.weighted else np.ones(len(observed))
+        weights = problem.weights(part) if weighted else np.ones(len(observed))
         with np.errstate(over="ignore", invalid="ignore"):
             squares += weights @ (observed[:, None] - predicted) ** 2
         total, size = total + weights.sum(), size + weights @ observed**2

@@ -109,12 +109,16 @@ class Training:
             matrix = merge([matrix, self.problem.weighted_block(part)])
         return matrix, n + len(spared)
 
+    def level_counts(self, index: int, subset: Subset) -> Integers:
+        by_cell = self.problem.level_counts(self.design.categories[index], subset.partition)
+        return by_cell[list(subset.cells)].sum(axis=0)
+
     def known_levels(self, subset: Subset) -> dict[int, Mask]:
         """For each category that lacks a level in the subset's fit, which levels it has."""
         known = {}
         removed = self.removed(subset).positions
         for index, category in self.design.categories.items():
-            counts = self.problem.level_counts(category, subset.partition)[list(subset.cells)].sum(axis=0)
+            counts = self.level_counts(index, subset)
             if len(removed):
                 counts -= np.bincount(self.problem.codes(category)[removed], minlength=len(counts))
             if not counts.all():

@@ -1,5 +1,6 @@
 """One variant of an experiment: its choice of λ, its fit, and both redone inside every training set."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,13 +10,14 @@ import numpy as np
 from snakefit.analysis.estimators import Fit, estimate, shrunk_fit
 from snakefit.analysis.memo import stage
 from snakefit.analysis.scaling import Scaled
-from snakefit.analysis.scoring import Score, Yardstick, choose, mean_squared_errors
+from snakefit.analysis.scoring import Predictor, Score, Yardstick, choose
 from snakefit.analysis.training import Training
 from snakefit.arrays import Floats
 from snakefit.config.grid import VariantPlan
 from snakefit.config.keys import Experiment
 from snakefit.parallel import ordered_map
 from snakefit.tables.folds import Split, Subset
+from snakefit.tables.table import Rows
 
 _EXTENSIONS = 4
 _EXTENSION = np.geomspace(1, 0.01, 26)[1:]
@@ -107,7 +109,8 @@ class Variant:
                 thetas = estimate(self.training, train, self.exact).theta[:, None]
             else:
                 thetas = (scaled := self.scaled(train)).working(self._path(train, scaled, lambdas))
-            return [mean_squared_errors(self.training, split, thetas, yardstick) for split in by_train[train]]
+            predictor = Predictor(self.training, train, thetas)
+            return [predictor.errors(split.test, yardstick) for split in by_train[train]]
 
         # Threads only get in each other's way on small matrices.
         large = self.training.final.x.size > _THREADED_CELLS
@@ -164,7 +167,7 @@ class Variant:
         for split in self.folds.scored:
             if (n := self.problem.size(split.test)) and self.training.size(split.train):
                 fit = self.fit_on(split.train)
-                mse = float(mean_squared_errors(self.training, split, fit.theta[:, None])[0])
+                mse = float(Predictor(self.training, split.train, fit.theta[:, None]).errors(split.test)[0])
                 nonzero = (fit.theta if fit.beta is None else fit.beta) != 0
                 trials.append(Trial(split, n, mse, fit.theta, nonzero, fit.edf, fit.penalty, fit.status))
         return trials
@@ -173,12 +176,18 @@ class Variant:
     def fold_trials(self) -> list[Trial]:
         return [trial for trial in self.trials() if trial.split != self.folds.holdout]
 
+    def _predictor(self, trial: Trial) -> Predictor:
+        return Predictor(self.training, trial.split.train, trial.theta[:, None])
+
+    def predictions(self, trial: Trial) -> Iterator[tuple[Rows, Floats]]:
+        """Blocks of the trial's held-out positions and their predictions, infinite where undefined."""
+        for part, values in self._predictor(trial).predict(self.problem.positions(trial.split.test)):
+            yield part, np.where(np.isnan(values[:, 0]) & (trial.status != "diverged"), np.inf, values[:, 0])
+
     def score(self, yardstick: Yardstick | None = None) -> Score:
         trials = self.fold_trials
         errors = [
-            mean_squared_errors(self.training, trial.split, trial.theta[:, None], yardstick)[0]
-            if yardstick
-            else trial.mse
+            self._predictor(trial).errors(trial.split.test, yardstick)[0] if yardstick else trial.mse
             for trial in trials
         ]
         if any(trial.status == "diverged" for trial in trials) or self.fit().status == "diverged":

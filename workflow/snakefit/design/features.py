@@ -78,7 +78,10 @@ class Basis(msgspec.Struct, frozen=True, tag="basis"):
             case "bs":
                 from scipy.interpolate import BSpline
 
-                return BSpline(knots, np.eye(self.size + 1)[:, 1:], len(knots) - self.size - 2)(x).T
+                if not len(x):
+                    return np.empty((self.size, 0))
+                degree = len(knots) - self.size - 2
+                return BSpline.design_matrix(x, knots, degree, extrapolate=True).toarray(order="F").T[1:]
         return _natural_splines(x, knots)[: self.size]
 
 
@@ -96,7 +99,9 @@ def _natural_splines(x: Floats, knots: Floats) -> Floats:
 
     spline = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
     inside = np.clip(x, knots[0], knots[-1])
-    return (spline(inside) + (x - inside)[:, None] * spline(inside, 1)).T
+    values, beyond = spline(inside), x != inside
+    values[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], 1)
+    return values.T
 
 
 Feature: TypeAlias = Numeric | Category | Basis

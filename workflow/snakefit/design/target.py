@@ -81,16 +81,18 @@ class Target(msgspec.Struct, frozen=True):
         """Duan's estimate of the target's mean: the average of the undone fit plus each residual."""
         if smear is None:
             return self.undo(fitted)
-        shares = smear.weights / smear.weights.sum(axis=0)
-        pairs = zip(smear.nodes, shares, strict=True)
+        if len(smear.nodes) == 1:
+            return self.undo(fitted + smear.nodes[0], monotone)
+        pairs = zip(smear.nodes, smear.weights / smear.weights.sum(axis=0), strict=True)
         return sum((share * self.undo(fitted + node, monotone) for node, share in pairs), np.zeros_like(fitted))
 
     def condense(self, nodes: Floats, weights: Floats) -> Smear:
         """Fewer residuals with the same effect on `mean`: exactly for a log or a root, or else by quantiles."""
         total = weights.sum(axis=0, keepdims=True)
         if rate := self.log_rate:
-            peak = (rate * nodes).max(axis=0)
-            factor = (weights * np.exp(rate * nodes - peak)).sum(axis=0) / total
+            terms = rate * nodes
+            terms -= (peak := terms.max(axis=0))
+            factor = np.einsum("ij,ij->j", np.exp(terms, out=terms), weights) / total
             return Smear((peak + np.log(factor)) / rate, total)
         if self.curves == [Step("power", 0.5)]:
             mean = np.average(nodes, axis=0, weights=weights)
