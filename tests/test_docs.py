@@ -7,10 +7,10 @@ import sys
 
 import pandas as pd
 import pytest
-from support import ROOT
 
 from snakefit.analysis.schemas import TABLES, Standing
 from snakefit.tables.output import header
+from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -18,6 +18,8 @@ NOISE = np.random.default_rng(5).standard_normal(400)
         ({"a": FRAME.a.mask(FRAME.index == 0, 25)}, {}, "influential", "`outliers: {rule: cooks"),
         ({"y": FRAME.a + np.sin(FRAME.day / 9)}, {"validation": {"time": "day"}}, "autocorrelated", "`errors: {hac:"),
         ({"g": FRAME.g.mask(FRAME.index < 40, "P")}, {}, "similar_levels", "'P' / 'p'"),
+        ({"y": FRAME.a + np.sin(FRAME.index / 9)}, {}, "autocorrelated", "`errors: {hac:"),
+        ({"y": FRAME.y + FRAME.site % 3}, {"validation": {"group": "site"}}, "grouped_rows", "{cluster: site}"),
         ({}, {"errors": {"cluster": "site"}}, "few_clusters", "`errors: hc3`"),
     ],
 )
@@ -41,3 +43,20 @@ def test_many_rows_do_not_make_slight_departures_matter():
 @pytest.mark.parametrize("terms", ["powers(day, 4)", "day + I(day^2) + I(day^3)", "day * w", "day + log(day + 1)"])
 def test_the_terms_of_one_variable_raise_no_alarm(terms):
     assert "collinear" not in codes(snakefit.fit(FRAME.assign(day=FRAME["day"] + 2000), f"y ~ a + {terms}"))
+
+
+def test_the_curved_predictor_is_named():
+    assert "`bs(c, 5)`" in message(
+        snakefit.fit(FRAME.assign(y=FRAME.y + 0.5 * FRAME.c**2), "y ~ a + b + c"), "nonlinear"
+    )
+
+
+def test_unequal_variance_and_clusters_are_not_taken_for_a_curve():
+    alarms = 0
+    for seed in range(30):
+        frame, (x, shock) = simulated(seed, 400), np.random.default_rng(seed + 50).standard_normal((2, 40))
+        fanning = frame.assign(x=np.exp(frame.a), y=np.exp(frame.a) * (1 + 0.3 * frame.c))
+        grouped = frame.assign(site=frame.day % 40, x=x[frame.day % 40], y=(x + shock)[frame.day % 40] + frame.c)
+        alarms += "nonlinear" in codes(snakefit.fit(fanning, "y ~ x", errors="hc3"))
+        alarms += "nonlinear" in codes(snakefit.fit(grouped, "y ~ x", errors={"cluster": "site"}))
+    assert alarms <= 4

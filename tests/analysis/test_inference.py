@@ -126,9 +126,9 @@ def test_average_effects_pass_through_powers_logs_and_interactions():
     contrasts.loc["a", ["a", "I(a ** 2)"]] = 1, 2 * FRAME["a"].mean()
     contrasts.loc["w", "np.log(w)"] = (1 / FRAME["w"]).mean()
     expected = fitted.t_test(contrasts.to_numpy())
-    assert list(study.effects["contrast"]) == ["q − p", "r − p", "per unit", "per unit"]
-    assert_allclose(study.effects[["estimate", "std_error"]].T, [expected.effect, expected.sd])
-    assert_allclose(study.effects[["percent_low", "percent_high"]], 100 * np.expm1(expected.conf_int()))
+    assert list(study.effects["contrast"]) == ["q − p", "r − p", "per unit", "per unit", "per 1%"]
+    assert_allclose(study.effects[["estimate", "std_error"]][:4].T, [expected.effect, expected.sd])
+    assert_allclose(study.effects[["percent_low", "percent_high"]][:4], 100 * np.expm1(expected.conf_int()))
 
 
 def test_sensitivity_shows_a_conclusion_that_rests_on_one_row():
@@ -144,3 +144,42 @@ def test_sensitivity_shows_a_conclusion_that_rests_on_one_row():
     assert_allclose(widths, 1.98 * huber.bse, rtol=2e-3)
     changed = table.index[table["significance_changed"]]
     assert {fit for fit, term in changed if term == "c"} == {"hc3", "without_flagged", "huber"}
+
+
+def test_newey_west_pools_the_rows_that_share_a_time():
+    frame = FRAME.assign(day=FRAME["day"] // 4)
+    study = snakefit.fit(frame, FORMULA, errors={"hac": 2}, validation={"time": "day"})
+    options = {"time": frame["day"].to_numpy(), "maxlags": 2, "use_correction": False}
+    assert_allclose(
+        study.coefficients["std_error"], smf.ols(FORMULA, frame).fit(cov_type="hac-groupsum", cov_kwds=options).bse
+    )
+
+
+def test_a_clusters_own_dummy_has_no_clustered_error():
+    study = snakefit.fit(FRAME, "y ~ C(site) + a", errors={"cluster": "site"})
+    expected = smf.ols("y ~ C(site) + a", FRAME).fit(cov_type="cluster", cov_kwds={"groups": FRAME["site"]})
+    assert_allclose(study.coefficients["std_error"], [np.nan] * 12 + [expected.bse["a"]])
+    assert "one_cluster" in set(study.findings["code"])
+
+
+def test_a_term_that_an_aliased_one_would_replace_has_no_type_two_test():
+    table = snakefit.fit(
+        FRAME.assign(total=FRAME.a + FRAME.b, is_q=FRAME.g == "q"), "y ~ a + b + g + total + is_q"
+    ).anova
+    assert list(table["df"]) == [0, 0, 1, 0, 0]
+    small, large = (smf.ols(formula, FRAME).fit() for formula in ("y ~ a + b + I(g == 'q')", "y ~ a + b + g"))
+    assert table["f"][2] == approx(large.compare_f_test(small)[0])
+
+
+def test_percentages_are_of_the_target_itself():
+    elasticity = smf.ols("np.log(y) ~ np.log(w)", FRAME).fit().params.iloc[1]
+    assert snakefit.fit(FRAME, "log(y) ~ log(w)").effects["estimate"][1] == approx(elasticity / 100)
+    assert snakefit.fit(FRAME, "log1p(y) ~ a").effects["percent"].isna().all()
+
+
+def test_the_huber_refit_keeps_the_clustering():
+    shocks = np.random.default_rng(0).standard_normal((2, 12))
+    frame = FRAME.assign(x=shocks[0][FRAME["site"]], y=FRAME["c"] + 3 * shocks[1][FRAME["site"]])
+    table = snakefit.fit(frame, "y ~ x", errors={"cluster": "site"}).sensitivity.query("term == 'x'").set_index("fit")
+    widths = table["ci_high"] - table["ci_low"]
+    assert widths["huber"] > 2 * widths["hc3"]

@@ -112,3 +112,30 @@ def test_a_file_that_is_no_model_is_refused(content, words, tmp_path):
         (tmp_path / "model.msgpack").write_bytes(content)
     with pytest.raises(snakefit.SnakefitError, match=words):
         snakefit.load(tmp_path)
+
+
+def wide(seed, rows):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.standard_normal((rows, 100))).add_prefix("x")
+    return frame.assign(y=3 * frame["x0"] + 2 * frame["x1"] + random.standard_normal(rows))
+
+
+@pytest.mark.parametrize("keys", [{"method": "bayesian"}, {"method": "ridge", "lambda_": 1.0}])
+def test_intervals_stay_wide_with_more_columns_than_rows(keys):
+    new, inside = wide(99, 200), []
+    for seed in range(8):
+        found = snakefit.fit(wide(seed, 40), "y ~ .", validation={"folds": 3}, **keys).predict(new)
+        inside.append(new["y"].between(found["pi_low"], found["pi_high"]).mean())
+    assert min(inside) > 0.8 and np.mean(inside) < 0.99
+
+
+def test_a_ridge_that_leaves_no_residual_has_no_interval():
+    study = snakefit.fit(wide(0, 40), "y ~ .", method="ridge", lambda_=1e-3)
+    assert "saturated" in set(study.findings["code"])
+    assert study.predict(wide(1, 5))[["ci_low", "pi_high"]].isna().all(axis=None)
+
+
+def test_a_reciprocal_target_is_predicted_finitely_with_a_warning():
+    study = snakefit.fit(FRAME.assign(y=np.exp(FRAME["y"] / 2)), "I(1 / y) ~ c")
+    assert "unstable_transform" in set(study.findings["code"])
+    assert np.isfinite(study.predict(NEW)["fit"]).all()

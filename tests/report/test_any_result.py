@@ -69,7 +69,7 @@ def publish(study, folder, copies=1):
 def test_every_kind_of_result_is_published(frame, formula, keys, figures, tmp_path):
     drawn, html, texts = publish(snakefit.fit(frame, formula, validation={"folds": 3}, **keys), tmp_path)
     assert drawn >= figures
-    assert html.count("<img ") == len(drawn)
+    assert html.partition('id="experiments"')[2].count("<img ") == len(drawn)
     for text in (html.partition("<main>")[2].partition("<script>")[0], *texts):
         assert not {"nan", "None", "nan%", "inf"} & set(
             text.replace(">", " ").replace("<", " ").replace(".", " ").split()

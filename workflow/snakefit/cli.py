@@ -17,6 +17,7 @@ _REFERENCE = ("config/README.md", "config/schema.json")
 _EXAMPLE = ("config/config.yaml", "data/Howell1.csv")
 # With any of these, this machine's cores are not the limit to assume.
 _SIZING_FLAGS = ("-c", "--cores", "-j", "--jobs", "-e", "--executor", "--profile", "--workflow-profile")
+_DETAIL_FLAGS = ("-n", "--dry", "-p", "--printshellcmds", "-q", "--quiet", "--verbose")
 
 
 def main() -> None:
@@ -41,7 +42,14 @@ def main() -> None:
 
 def run(flags: list[str]) -> None:
     chosen = "SNAKEMAKE_PROFILE" in os.environ or any(flag.startswith(_SIZING_FLAGS) for flag in flags)
-    options = ["--snakefile", str(PROJECT / "Snakefile"), *([] if chosen else ["--cores", "all"])]
+    # Snakemake's account of each job buries the results, unless that account is what was asked for.
+    curious = any(flag.startswith(_DETAIL_FLAGS) for flag in flags)
+    options = [
+        *([] if curious else ["--quiet", "rules"]),
+        "--snakefile",
+        str(PROJECT / "Snakefile"),
+        *([] if chosen else ["--cores", "all"]),
+    ]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *flags])
 
 

@@ -38,7 +38,7 @@ def coverage(variant: Variant) -> list[schemas.Coverage]:
 
 def _mark_covered(variant: Variant, trial: Trial, covered: Floats) -> None:
     training, problem = variant.training, variant.problem
-    fit = estimate(training, trial.split.train, variant.exact, trial.penalty or 0.0)
+    fit = estimate(training, trial.split.train, variant.exact, trial.penalty or 0.0, spread=True)
     noise, known = covariance.classical(fit), training.known_levels(trial.split.train)
     if not noise.sigma > 0:
         return

@@ -25,13 +25,11 @@ _FEWEST_FOR_DAGOSTINO = 8
 
 @dataclass
 class Checks:
-    """The tests, and the sizes of the departures that they look for."""
+    """The tests, and the size of the departure that Breusch-Pagan's looks for."""
 
     tests: dict[str, schemas.Test]
     # The sd of the residual variance across rows that the predictors account for, relative to its mean.
     variance_spread: float = np.nan
-    # The share of the residual variance that a curve in the fitted values would explain.
-    curvature: float = np.nan
 
 
 class Residuals:
@@ -67,7 +65,7 @@ class Residuals:
         fit, residuals, leverage, out = self.fit, self.pearson(part), self.leverage[part], ~self.kept[part]
         studentized = influence.studentized(residuals, leverage, fit.rss, fit.df)
         cooks = influence.cooks_distance(residuals, leverage, fit.rss, fit.df, fit.edf)
-        if out.any() and fit.rss > 0 and fit.df:
+        if out.any() and fit.rss > 0 and fit.df and fit.edf:
             squares = residuals[out] ** 2 * (1 - leverage[out])
             studentized[out] = np.sign(residuals[out]) * np.sqrt(squares) / fit.sigma
             cooks[out] = residuals[out] ** 2 * leverage[out] * (fit.df + 1) / (fit.rss + squares) / fit.edf
@@ -103,17 +101,24 @@ class Residuals:
         if not self.fit.rss > 0 or self.fit.df < 2:
             return checks
         residuals = self.pearson(self._kept_rows)
-        tests = [*_normality(residuals), schemas.Test("durbin_watson", self._durbin_watson(residuals))]
+        tests = [*_normality(residuals), schemas.Test("durbin_watson", self._durbin_watson())]
         checks.tests |= {test.test: test for test in tests}
         if self.fit.n > len(self.fit.theta) + 1:
             self._auxiliary_tests(checks)
         return checks
 
-    def _durbin_watson(self, residuals: Floats) -> float:
-        if time := self.variant.folds.validation.time:
-            residuals = residuals[np.argsort(np.asarray(self.problem.reader(self._kept_rows)(time)), kind="stable")]
-        steps = np.diff(residuals)
-        return float(steps @ steps / (residuals @ residuals))
+    def series(self) -> Floats:
+        """The residuals in time or file order. Rows of one time have no order, so they are pooled."""
+        residuals = self.pearson(self._kept_rows)
+        if not (time := self.variant.folds.validation.time):
+            return residuals
+        ranks = self.problem.ranks(time, self._kept_rows)
+        return np.bincount(ranks, residuals) / np.sqrt(np.bincount(ranks))
+
+    def _durbin_watson(self) -> float:
+        series = self.series()
+        steps, squares = np.diff(series), series @ series
+        return float(steps @ steps / squares) if len(steps) and squares > 1e-20 * self.fit.rss else np.nan
 
     def _auxiliary_tests(self, checks: Checks) -> None:
         """Breusch-Pagan and RESET, from one more factor: that of [1 Z y] and the columns that they add."""
@@ -137,7 +142,7 @@ class Residuals:
         base, added = factor(weighted=False)
         checks.tests["breusch_pagan"], checks.variance_spread = _breusch_pagan(base, added[:, 2])
         base, added = factor(weighted=True) if problem.weights_column else (base, added)
-        checks.tests["reset"], checks.curvature = _reset(base, added[:, :2])
+        checks.tests["reset"] = _reset(base, added[:, :2])
 
 
 def _normality(residuals: Floats) -> Iterator[schemas.Test]:
@@ -172,11 +177,11 @@ def _breusch_pagan(base: Factor, squares: Floats) -> tuple[schemas.Test, float]:
     return schemas.Test("breusch_pagan", statistic, float(chdtrc(df, statistic))), float(spread)
 
 
-def _reset(base: Factor, curves: Floats) -> tuple[schemas.Test, float]:
+def _reset(base: Factor, curves: Floats) -> schemas.Test:
     kept, effects, rss = _extended(base, base.x[:, :0], curves, base.y)
     gains = effects[kept >= base.x.shape[1]]
     gain, df = float(gains @ gains), base.n - len(kept)
     if not len(gains) or df < 1:
-        return schemas.Test("reset"), np.nan
+        return schemas.Test("reset")
     statistic = gain / len(gains) / (rss / df) if rss else np.inf
-    return schemas.Test("reset", statistic, float(fdtrc(len(gains), df, statistic))), gain / (gain + rss or 1)
+    return schemas.Test("reset", statistic, float(fdtrc(len(gains), df, statistic)))

@@ -19,13 +19,14 @@ _JUMPS = (*COMPARISONS, "in", "not in", "and", "or", "not", "floor", "//", "%", 
 
 def average_effects(inference: Inference) -> list[schemas.Effect]:
     """On the scale of the formula's left side, and as percentages for a log target."""
-    fit, rate = inference.variant.fit(), inference.design.target.log_rate
+    fit, rate = inference.variant.fit(), inference.design.target.percent_rate
     effects = []
     for name, labels, contrasts in _contrasts(inference.training):
         estimate = np.where(inference.estimable(contrasts), contrasts @ fit.theta, np.nan)
-        sd = np.where(
-            inference.settings.penalized | np.isnan(estimate), np.nan, inference.covariance.sd(contrasts @ fit.root)
-        )
+        sd = np.full(len(labels), np.nan)
+        if not inference.settings.penalized:
+            columns_used = contrasts.any(axis=0)
+            sd = inference.covariance.sd(contrasts[:, columns_used] @ fit.root[columns_used]) + 0 * estimate
         margin = inference.covariance.critical(inference.settings.level) * sd
         with np.errstate(over="ignore"):
             points = (estimate, estimate - margin, estimate + margin)
@@ -60,7 +61,12 @@ def _contrasts(training: Training) -> Iterator[tuple[str, list[str], Floats]]:
         elif isinstance(first, Numeric) and first.expr.kind == "column" and monomials == [((indices[0], 0, 1),)]:
             labels, values = ["per unit"], np.array([[1 / first.scale]])
         else:
-            labels, values = ["per unit"], _mean_slopes(training, name, monomials)[None]
+            logged = any(
+                node.calls("log", "log2", "log10") and node.args[0].label == name
+                for f in features
+                for node in f.expr.walk()
+            )
+            labels, values = ["per unit", "per 1%"][: 1 + logged], _mean_slopes(training, name, monomials)[: 1 + logged]
         contrasts = np.zeros((len(labels), len(design.monomials)))
         contrasts[:, columns] = values
         yield name, labels, contrasts
@@ -90,12 +96,12 @@ def _level_contrasts(
 
 
 def _mean_slopes(training: Training, name: str, monomials: list[Monomial]) -> Floats:
-    """Central differences, averaged over the rows where the slope is finite."""
+    """Per unit and per 1%, by central differences, averaged over the rows where the slope is finite."""
     problem = training.problem
     whole = np.asarray(problem.reader()(name))
     spread, positive = float(whole.std()) or 1.0, whole.min() > 0
 
-    def sums(part: Rows) -> Floats:
+    def sums(part: Rows) -> tuple[Floats, float]:
         read = problem.reader(part)
         x = np.asarray(read(name))
         # On a positive column a step never crosses zero, where logs and roots end.
@@ -113,7 +119,7 @@ def _mean_slopes(training: Training, name: str, monomials: list[Monomial]) -> Fl
             slopes = (at(x + step) - at(x - step)) / ((x + step) - (x - step))[:, None]
         finite = np.isfinite(slopes).all(axis=1)
         weights = problem.weights(part)[finite]
-        return np.append(weights @ slopes[finite], weights.sum())
+        return np.array([weights, weights * x[finite] / 100]) @ slopes[finite], float(weights.sum())
 
-    totals = np.sum(list(problem.map(sums, training.kept)), axis=0)
-    return totals[:-1] / (totals[-1] or np.nan)
+    totals, weights = zip(*problem.map(sums, training.kept), strict=True)
+    return np.sum(totals, axis=0) / (sum(weights) or np.nan)

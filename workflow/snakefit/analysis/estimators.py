@@ -51,7 +51,10 @@ class Fit:
         return "converged" if self.penalty is None or self.optimality <= _OPTIMAL else "not_converged"
 
 
-def estimate(training: Training, subset: Subset, settings: Experiment, penalty: float = 0.0) -> Fit:
+def estimate(
+    training: Training, subset: Subset, settings: Experiment, penalty: float = 0.0, spread: bool = False
+) -> Fit:
+    """With `spread`, the root also has the directions that only the prior limits, which is costly for a wide design."""
     factor = training.factor(subset)
     if settings.method == "ols":
         fit = least_squares_fit(training, factor, settings.solver == "pinv")
@@ -62,9 +65,9 @@ def estimate(training: Training, subset: Subset, settings: Experiment, penalty: 
         return fit
     scaled = Scaled(training, factor, settings)
     if settings.method == "bayesian":
-        return _bayesian(scaled, settings)
+        return _bayesian(scaled, settings, spread)
     optimum = scaled.problem.path(np.array([penalty]))[:, 0]
-    fit = shrunk_fit(scaled, optimum, penalty)
+    fit = shrunk_fit(scaled, optimum, penalty, spread)
     if settings.descends:
         _descend(fit, scaled, optimum, training, subset, settings)
     return fit
@@ -94,10 +97,10 @@ def _gradient_size(factor: Factor, theta: Floats) -> float:
     return float(np.max(np.abs((factor.y - factor.x @ theta) @ factor.x) / np.where(scales > 0, scales, 1)))
 
 
-def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float, with_prior: bool = False) -> Fit:
+def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float, spread: bool) -> Fit:
     factor = scaled.factor
     theta = scaled.working(solution[:, None])[:, 0]
-    edf, inner = scaled.problem.smoother(solution, penalty, with_prior)
+    edf, inner = scaled.problem.smoother(solution, penalty, spread)
     root = scaled.directions(inner)
     if scaled.free_intercept:
         root = np.column_stack([np.eye(len(theta), 1), root])
@@ -107,7 +110,7 @@ def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float, with_prior: boo
     return fit
 
 
-def _bayesian(scaled: Scaled, settings: Experiment) -> Fit:
+def _bayesian(scaled: Scaled, settings: Experiment, spread: bool) -> Fit:
     factor, spectrum = scaled.factor, scaled.problem.spectrum
     # The flat prior of a free intercept uses up one observation.
     df = max(factor.n - scaled.free_intercept, 1)
@@ -115,7 +118,7 @@ def _bayesian(scaled: Scaled, settings: Experiment) -> Fit:
     noise = settings.noise_sd and settings.noise_sd**2 / unit
     prior = settings.prior_sd and (settings.prior_sd / scaled.y_scale) ** 2
     evidence = maximise_evidence(spectrum, df, noise, prior)
-    fit = shrunk_fit(scaled, spectrum.solutions(np.array([evidence.penalty]))[:, 0], evidence.penalty, with_prior=True)
+    fit = shrunk_fit(scaled, spectrum.solutions(np.array([evidence.penalty]))[:, 0], evidence.penalty, spread)
     variance = evidence.noise_variance * unit
     fit.noise_sd = settings.noise_sd or float(np.sqrt(variance)) * bool(fit.rss or settings.prior_sd)
     fit.prior_sd = settings.prior_sd or float(np.sqrt(variance / factor.weight / evidence.penalty))

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtr
 
-from snakefit.analysis import accuracy, covariance, schemas
+from snakefit.analysis import accuracy, covariance, sandwich, schemas
 from snakefit.analysis.accuracy import Estimates
 from snakefit.analysis.covariance import Covariance, whiten
 from snakefit.analysis.memo import stage
@@ -32,7 +32,7 @@ class Inference:
     @stage
     def robust(self) -> Covariance:
         errors = self.settings.errors if self.least_squares else "classical"
-        return covariance.robust(self.training, self.variant.fit(), errors, self.training.kept)
+        return sandwich.robust(self.training, self.variant.fit(), errors, self.training.kept)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -85,7 +85,7 @@ class Inference:
 
     def overall_f(self) -> tuple[float, float]:
         """The test that all slopes are zero."""
-        if not self.least_squares or self.variant.fit().status == "diverged":
+        if not self.least_squares:
             return np.nan, np.nan
         found = self.training.final.least_squares
         basis = np.eye(found.rank)[:, self.design.intercept :]
@@ -93,25 +93,38 @@ class Inference:
 
     def anova(self) -> list[schemas.Anova]:
         """Type II: each term is tested in the model without the terms that contain it."""
-        if not self.least_squares or self.variant.fit().status == "diverged":
+        if not self.least_squares or self.variant.fit().status != "converged":
             return []
         found, uncertainty = self.training.final.least_squares, self.covariance
         interactions = [term for term in self.design.terms if len(term.factors) > 1]
         rows = []
         for term in self.design.terms:
             own = self._kept([term])
-            higher = self._kept([other for other in interactions if set(term.factors) < set(other.factors)])
-            if not len(own):
+            containing = [other for other in interactions if set(term.factors) < set(other.factors)]
+            higher = self._kept(containing)
+            testable = self._testable(own, [term, *containing])
+            if not len(testable):
                 rows.append(schemas.Anova(term.name, 0))
                 continue
-            rows_of_root = np.vstack([self._whitened(higher), self._whitened(own, higher)])
+            own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ found.root[own]
+            rows_of_root = np.vstack([self._whitened(higher), own_rows])
             basis = np.linalg.qr(rows_of_root.T)[0]
             wald = uncertainty.wald(basis, found.effects) - uncertainty.wald(basis[:, : len(higher)], found.effects)
             squares = float(np.sum((found.effects @ basis[:, len(higher) :]) ** 2))
             squares *= squares > self.training.final.y_noise**2
-            test = uncertainty.f_test(max(wald, 0.0) if wald == wald else wald, len(own))
-            rows.append(schemas.Anova(term.name, len(own), squares, *test, self._gvif(own)))
+            test = uncertainty.f_test(float(np.maximum(wald, 0)), len(testable))
+            rows.append(schemas.Anova(term.name, len(testable), squares, *test, self._gvif(own)))
         return rows
+
+    def _testable(self, columns: Integers, dropped: list[Term]) -> Floats:
+        """The combinations of these columns that no aliased column would take over if the terms were dropped."""
+        found, lengths = self.training.final.least_squares, np.linalg.norm(self.training.final.x, axis=0)
+        others = [c for c in found.aliased if lengths[c] and not any(t.start <= c < t.stop for t in dropped)]
+        if not others or not len(columns):
+            return np.eye(len(columns))
+        shares = (found.root[columns] @ found.projection[:, others]) * lengths[columns, None] / lengths[others]
+        directions, values, _ = np.linalg.svd(shares)
+        return directions[:, np.count_nonzero(values > 1e-8) :].T * lengths[columns]
 
     def _kept(self, terms: list[Term]) -> Integers:
         columns = np.array([column for term in terms for column in range(term.start, term.stop)], int)

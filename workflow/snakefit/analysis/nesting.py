@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snakefit.analysis import covariance, schemas
+from snakefit.analysis import sandwich, schemas
 from snakefit.analysis.estimators import least_squares_fit
 from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats
@@ -55,6 +55,6 @@ def _test(small: Variant, large: Variant) -> schemas.Nested | None:
         return None
     directions, values, _ = np.linalg.svd(coordinates)
     extra = directions[:, np.count_nonzero(values > 1e-10) :]
-    uncertainty = covariance.robust(training, least_squares_fit(training, factor), large.settings.errors, positions)
+    uncertainty = sandwich.robust(training, least_squares_fit(training, factor), large.settings.errors, positions)
     test = uncertainty.f_test(uncertainty.wald(extra, found.effects), extra.shape[1])
     return schemas.Nested(small.label, factor.n, extra.shape[1], *test)

@@ -1,6 +1,7 @@
 """Reading a table to predict for, the way the training table was read."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from snakefit.arrays import Mask
 from snakefit.config.keys import Dataset, Read
 from snakefit.design.design import Design
-from snakefit.design.placing import Placer
+from snakefit.design.placing import check_finite
 from snakefit.errors import within
+from snakefit.tables.evaluate import numbers
 from snakefit.tables.table import Table
 
 
@@ -29,9 +31,10 @@ def prediction_source(path: str, dataset: Dataset, designs: Sequence[Design]) ->
 def check_new_rows(design: Design, table: Table) -> Mask:
     """Which rows have every value that the design needs. A value that a term is undefined for is refused."""
     complete = table.complete(design.variables, np.arange(table.layout.n_rows))
-    placer = Placer(table, np.flatnonzero(complete))
+    rows = np.flatnonzero(complete)
     with within(f"to predict for {table.layout.source}"):
         for index, feature in enumerate(design.features):
             if index not in design.categories:
-                placer.numbers(feature.expr)
+                values = numbers(feature.expr, partial(table.read, rows=rows))
+                check_finite(values, feature.expr, table, rows, "Correct such values, or empty their cells.")
     return complete

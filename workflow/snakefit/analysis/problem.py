@@ -45,6 +45,7 @@ class Problem:
         self.width = len(self.monomials) + 1
         self.block_rows = max(min(BLOCK_CELLS // min(self.width, 64), 4 * BLOCK_CELLS // self.width), 1)
         self._labels: dict[str, Integers] = {}
+        self._cells: dict[str, Cells] = {}
         self._codes: dict[Category, Integers] = {}
         self._level_counts: dict[tuple[Category, str], Integers] = {}
         self._merged: dict[Subset, tuple[Floats, int]] = {}
@@ -70,6 +71,9 @@ class Problem:
     def observed(self, positions: Rows = slice(None)) -> Floats:
         """The target in its own units."""
         return numbers(self.design.target.original, self.reader(positions))
+
+    def ranks(self, name: str, positions: Rows) -> Integers:
+        return self.table.ranks(name, self.table_rows(positions))
 
     def labels(self, partition: str) -> Integers:
         if partition not in self._labels:
@@ -129,8 +133,18 @@ class Problem:
             accumulator.add(piece)
         return accumulator.factor()
 
-    @stage
     def cells(self, partition: str) -> Cells:
+        """Only the outer folds' are worth handing to later jobs."""
+        if partition not in self._cells:
+            outer = partition.startswith("repeat")
+            self._cells[partition] = self._outer_cells(partition) if outer else self._reduce_partition(partition)
+        return self._cells[partition]
+
+    @stage
+    def _outer_cells(self, partition: str) -> Cells:
+        return self._reduce_partition(partition)
+
+    def _reduce_partition(self, partition: str) -> Cells:
         return self.reduce(self.labels(partition), self.folds.cell_count(partition))
 
     def size(self, subset: Subset) -> int:

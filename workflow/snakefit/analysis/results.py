@@ -80,7 +80,9 @@ class Results:
         if not variant.settings.penalized:
             return
         tuning, share = variant.tuning(), variant.settings.share_of_ridge
-        mixing, unit = (1 - share) / (1 + share), tuning.y_scale if variant.settings.standardize else np.nan
+        # glmnet scales the target in its own way, which only the default objective with an intercept matches.
+        in_glmnet = variant.settings.standardize and variant.design.intercept
+        mixing, unit = (1 - share) / (1 + share), tuning.y_scale if in_glmnet else np.nan
         for index, penalty in enumerate(tuning.lambdas.tolist()):
             yield schemas.PathPoint(
                 lambda_=penalty,
@@ -90,7 +92,7 @@ class Results:
                 sklearn_alpha=penalty * (1 + share) / 2,
                 sklearn_l1_ratio=mixing,
                 glmnet_lambda=unit * penalty * (1 + share) / 2,
-                glmnet_alpha=mixing if variant.settings.standardize else np.nan,
+                glmnet_alpha=mixing if in_glmnet else np.nan,
             )
 
     def _folds(self, variant: Variant) -> list[schemas.Fold]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snakefit.analysis import covariance, schemas
+from snakefit.analysis import sandwich, schemas
 from snakefit.analysis.covariance import Covariance
 from snakefit.analysis.estimators import Fit, least_squares_fit
 from snakefit.analysis.inference import Inference
 from snakefit.analysis.training import Training
 from snakefit.arrays import Floats, Integers
+from snakefit.config.keys import DependentErrors
 from snakefit.tables.table import Rows
 
 _HUBER = 1.345
@@ -18,7 +19,7 @@ _MOST_STEPS = 500
 
 
 def sensitivity(inference: Inference, flagged: Integers) -> list[schemas.Sensitivity]:
-    if not inference.least_squares or not inference.variant.fit().df:
+    if not inference.least_squares or np.isnan(inference.covariance.sigma):
         return []
     names, expansion = inference.design.names, inference.training.expansion
     rows = []
@@ -46,7 +47,7 @@ def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, Fit,
     training, fit, errors = inference.training, inference.variant.fit(), inference.settings.errors
     problem, aliased = training.problem, training.final.least_squares.aliased
     yield "as_fitted", fit, inference.covariance, aliased
-    hc3 = inference.covariance if errors == "hc3" else covariance.robust(training, fit, "hc3", training.kept)
+    hc3 = inference.covariance if errors == "hc3" else sandwich.robust(training, fit, "hc3", training.kept)
     yield "hc3", fit, hc3, aliased
     others = np.delete(np.arange(problem.n), flagged) if len(flagged) else None
     for label, positions in (("with_flagged", None), ("without_flagged", others)):
@@ -55,13 +56,13 @@ def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, Fit,
         elif n:
             factor = training.as_factor(problem.factor_of(problem.weighted_block, positions), n)
             refit = least_squares_fit(training, factor)
-            yield label, refit, covariance.robust(training, refit, errors, positions), factor.least_squares.aliased
+            yield label, refit, sandwich.robust(training, refit, errors, positions), factor.least_squares.aliased
     whole = training.untrimmed(training.everything)
-    yield "huber", *_huber(training, least_squares_fit(training, whole)), whole.least_squares.aliased
+    yield "huber", *_huber(training, least_squares_fit(training, whole), errors), whole.least_squares.aliased
 
 
-def _huber(training: Training, fit: Fit) -> tuple[Fit, Covariance]:
-    """Huber's estimate on all rows with the MAD as scale, and its large-sample errors, as R's rlm gives them."""
+def _huber(training: Training, fit: Fit, errors: str | DependentErrors) -> tuple[Fit, Covariance]:
+    """Huber's estimate on all rows with the MAD as scale, and its large-sample errors of the configured kind."""
     problem = training.problem
     residuals = np.empty(problem.n)
     scale = np.inf
@@ -82,6 +83,11 @@ def _huber(training: Training, fit: Fit) -> tuple[Fit, Covariance]:
         fit.theta = fit.theta + fit.root @ step / max(inside, 0.6)
         if np.linalg.norm(step) < 1e-4 * scale and abs(previous - scale) < 1e-4 * scale:
             break
+    if (found := sandwich.robust(training, fit, errors, None, _HUBER * scale)).spread is not None:
+        found.spread /= inside
+        # Only `sd`'s test for a vanishing error uses it, and outliers would inflate the least-squares one.
+        found.sigma = scale
+        return fit, found
     clipped = np.clip(residuals, -_HUBER * scale, _HUBER * scale)
     correction = 1 + fit.edf * (1 - inside) / (inside * (fit.n - 1))
     return fit, Covariance(float(np.sqrt(clipped @ clipped / fit.df)) * correction / inside, fit.df)

@@ -87,7 +87,7 @@ class Variant:
         known = self._solutions.get(subset)
         if known is None or known.shape[1] < len(lambdas):
             known = scaled.problem.path(lambdas, known)
-        if len(self._solutions) <= len(self.folds.outer):
+        if any(subset == split.train for split in self.folds.outer):
             self._solutions[subset] = known
         return known
 
@@ -142,16 +142,15 @@ class Variant:
         score = self.inner_score(train)
         return choose(score.mean, score.se, [(index,) for index in range(len(score.mean))], self.settings.select)
 
-    def fit_on(self, train: Subset, penalty: float | None = None) -> Fit:
-        """With `penalty`, λ is not chosen again."""
-        if penalty is None and (lambdas := self._lambdas) is not None:
+    def fit_on(self, train: Subset) -> Fit:
+        whole, penalty = train == self.folds.everything, 0.0
+        if (lambdas := self._lambdas) is not None:
             index = self.lambda_index(train)
             penalty = float(lambdas[index])
-            whole = self.tuned and train == self.folds.everything
-            solutions = self.tuning().solutions if whole else self._solutions.get(train)
+            solutions = self.tuning().solutions if whole and self.tuned else self._solutions.get(train)
             if solutions is not None and not self.settings.descends:
-                return shrunk_fit(self.scaled(train), solutions[:, index], penalty)
-        return estimate(self.training, train, self.settings, penalty or 0.0)
+                return shrunk_fit(self.scaled(train), solutions[:, index], penalty, spread=whole)
+        return estimate(self.training, train, self.settings, penalty, spread=whole)
 
     @stage
     def fit(self) -> Fit:

@@ -45,8 +45,8 @@ class _Builder:
                 codings = [self._coding(factor, factor in reduced) for factor in factors if factor in present]
                 _check_size(len(columns) + math.prod(map(len, codings)))
                 for parts in itertools.product(*reversed(codings)):
-                    names, atoms = zip(*reversed(parts), strict=True)
-                    columns.append((":".join(names), _product(atoms)))
+                    labels, atoms = zip(*reversed(parts), strict=True)
+                    columns.append((":".join(labels), _product(atoms)))
             terms.append(Term(tuple(factor.label for factor in factors), start, len(columns)))
         monomials = [monomial for _, monomial in columns]
         features, names = self._shifted(monomials), [name for name, _ in columns]

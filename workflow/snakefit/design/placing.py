@@ -12,6 +12,7 @@ from snakefit.tables import evaluate
 from snakefit.tables.expressions import Expr, call
 from snakefit.tables.table import Coded, Table, Values, number_label
 
+_REMEDY = "Correct the data, leave such rows out with `filter` or `exclude`, or change the term."
 _SIGNATURES = {
     "poly": ("x", "degree", "raw"),
     "bs": ("x", "df", "knots", "degree"),
@@ -45,7 +46,7 @@ def whole_number(arg: Expr | None, expr: Expr, least: int, most: int) -> int:
     return int(number)
 
 
-def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers) -> None:
+def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers, remedy: str = _REMEDY) -> None:
     with np.errstate(all="ignore"):
         if values @ values < limits.MAGNITUDE**2:
             return
@@ -55,8 +56,7 @@ def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers) -> No
         others = f" and {counted(len(bad) - 1, 'more row')}" if len(bad) > 1 else ""
         raise SnakefitError(
             f"{expr} is undefined or beyond ±{limits.MAGNITUDE:g} in {table.layout.source}, row {bad[0] + 1} "
-            f"(where {where}){others}. Correct the data, leave such rows out with `filter` or `exclude`, or change "
-            "the term."
+            f"(where {where}){others}. {remedy}"
         )
 
 

@@ -1,5 +1,6 @@
 """The left side of a formula, and the way back from its scale to the target's own units."""
 
+import itertools
 import math
 from typing import Literal
 
@@ -71,6 +72,12 @@ class Target(msgspec.Struct, frozen=True):
         after = self.steps[self.steps.index(Step("log")) :]
         return 1 / math.prod(step.by for step in after if step.kind == "multiply")
 
+    @property
+    def percent_rate(self) -> float | None:
+        """As `log_rate`, unless a constant is added first, after which a difference is no percentage of the target."""
+        before = itertools.takewhile(lambda step: step.kind != "log", self.steps)
+        return None if any(step.kind == "add" for step in before) else self.log_rate
+
     def undo(self, values: Floats, monotone: bool = True) -> Floats:
         with np.errstate(all="ignore"):
             for step in reversed(self.steps):
@@ -83,8 +90,14 @@ class Target(msgspec.Struct, frozen=True):
             return self.undo(fitted)
         if len(smear.nodes) == 1:
             return self.undo(fitted + smear.nodes[0], monotone)
-        pairs = zip(smear.nodes, smear.weights / smear.weights.sum(axis=0), strict=True)
-        return sum((share * self.undo(fitted + node, monotone) for node, share in pairs), np.zeros_like(fitted))
+        total, weight = np.zeros_like(fitted), np.zeros_like(fitted)
+        for node, node_weight in zip(smear.nodes, smear.weights, strict=True):
+            # A residual can carry a fit beyond all that the transform can give, as past zero for 1 / y.
+            values = self.undo(fitted + node, monotone)
+            defined = np.isfinite(values)
+            total += node_weight * np.where(defined, values, 0)
+            weight += node_weight * defined
+        return total / np.where(weight > 0, weight, np.nan)
 
     def condense(self, nodes: Floats, weights: Floats) -> Smear:
         """Fewer residuals with the same effect on `mean`: exactly for a log or a root, or else by quantiles."""

@@ -49,6 +49,8 @@ _FINDINGS = {
     "leverage_one": "A row that stands alone",
     "lambda_at_edge": "λ at the edge",
     "shapiro_skipped": "No Shapiro-Wilk test",
+    "saturated": "No noise left to measure",
+    "one_cluster": "Terms within one cluster",
 }
 _REFITS = {
     "as_fitted": "As fitted",
@@ -119,7 +121,8 @@ def description(overview: Overview) -> str:
 def equation(overview: Overview) -> str:
     rows = overview.rows("coefficients")
     # Terms that largely cancel need more digits for their sum to come out.
-    cancelling = np.nanmax([1.0, *(abs(row.standardized) for row in rows)])
+    offset = abs(rows[0].estimate) / (10 * overview.summary.sigma or math.inf) if rows[0].term == "Intercept" else 1.0
+    cancelling = np.nanmax([1.0, offset, *(abs(row.standardized) for row in rows)])
     digits = min(4 + int(math.log10(cancelling)), 15)
     weights = np.nan_to_num([row.estimate for row in rows])
     return f"{overview.left_side} = {linear_combination(weights, [term(row.term) for row in rows], digits)}"
@@ -139,6 +142,8 @@ def centres(overview: Overview) -> str:
 def lead(contest: Contest) -> str:
     """Whether the best model's lead is real."""
     best, *others = contest.ranked
+    if best.r2 > 0.999999:
+        return "It predicts all but exactly. Check that no predictor is computed from the target."
     if contest.baseline.tied is None:
         return "There are too few folds to say whether it beats simply predicting the mean."
     if contest.baseline.tied and best.r2 > 0.3:
@@ -160,8 +165,8 @@ def lead(contest: Contest) -> str:
 def typical_error(contest: Contest) -> str:
     best = contest.ranked[0]
     text = (
-        f"On rows it has not seen, it misses {contest.target} by {number(best.mae)} on average (root mean square "
-        f"{number(best.rmse)}), against {number(contest.baseline.mae)} for the mean alone."
+        f"On rows it has not seen, it misses {contest.target} by {number(best.mae)} on average, where the mean alone "
+        f"misses by {number(contest.baseline.mae)}. Its root mean squared error is {number(best.rmse)}."
     )
     return f"{text} It explains {percent(best.r2)} of the variation." if best.r2 > 0 else text
 
@@ -194,7 +199,7 @@ def verdict(overview: Overview, check: str) -> Verdict:
         return Verdict("Not tested", f"The {title} test is undefined for this fit.")
     result = f"{title} p {'= ' * (p >= 0.001)}{p_value(p).replace('<', '< ')}"
     if code in severities:
-        return Verdict("Concern", f"{result}, and the departure is large enough to matter.")
+        return Verdict("Concern", f"{result}. The finding above says what to do.")
     return Verdict(
         "Fine", f"{result}: a departure too slight or too uncertain to act on." if p < 0.05 else f"{result}."
     )
@@ -208,7 +213,7 @@ def closing_lines(study: StudyOverview, report: Path) -> str:
             best, ties = contest.ranked[0], sum(bool(row.tied) for row in contest.ranked[1:])
             answer = f"{best.experiment}{f' ({best.variant})' * (best.variant != 'default')}, RMSE {number(best.rmse)}"
             answer += (
-                ", not clearly better than the mean"
+                ", though the folds cannot tell it from the mean"
                 if contest.baseline.tied
                 else f", tied with {counted(ties, 'other')}" * bool(ties)
             )

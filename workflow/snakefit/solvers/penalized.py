@@ -60,7 +60,7 @@ class Penalized:
         active = np.flatnonzero(theta) if self.ridge_share < 1 else np.arange(len(theta))
         whole = len(active) == len(theta)
         spectrum = self.spectrum if whole else Spectrum(self.x[:, active], self.y, self.squared[active])
-        inner = spectrum.root(penalty * self.ridge_share, with_prior)
+        inner = spectrum.root(penalty * self.ridge_share, with_prior and self.ridge_share == 1 and penalty > 0)
         root = np.zeros((len(theta), inner.shape[1]))
         root[active] = inner
         return spectrum.degrees_of_freedom(penalty * self.ridge_share), root

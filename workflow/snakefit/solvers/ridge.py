@@ -64,7 +64,9 @@ def maximise_evidence(spectrum: Spectrum, df: int, noise: float | None, prior: f
         top = squares.max(initial=1.0)
         # A given prior can put the noise, and so λ, on any scale.
         hint = 1 / (prior * df) if prior else top
-        lambdas = np.geomspace(min(squares.min(initial=1.0), hint) * 1e-24, max(top, hint) * 1e8, 400)
+        # When the columns can fit any target, the evidence may rise for ever as the noise vanishes.
+        depth = 1e-6 if len(spectrum.values) >= df and not noise else 1e-24
+        lambdas = np.geomspace(min(squares.min(initial=1.0), hint) * depth, max(top, hint) * 1e8, 400)
         # The evidence can have several peaks, so zoom in on a grid instead of following its slope.
         for _ in range(7):
             best = int(evaluate(lambdas)[1].argmax())

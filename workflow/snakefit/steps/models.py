@@ -1,10 +1,13 @@
 """The jobs that run once for each experiment. Each picks up what the earlier ones computed."""
 
+import logging
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from snakefit import storage
 from snakefit.analysis.experiment import Experiment
@@ -75,8 +78,18 @@ def predict(job: Job) -> None:
     results, path = open_results(job), job.output("predictions.csv")
     designs = [variant.design for variant in results.variants]
     source = prediction_source(str(results.experiment.plan.predict), job.setting("dataset"), designs)
+    doubtful = Counter[str]()
+
+    def counting(block: output.Block) -> output.Block:
+        if block["selected"]:
+            doubtful.update({name: int(np.sum(block[name])) for name in ("extrapolated", "unseen_level")})
+        return block
+
     with tempfile.TemporaryDirectory() as scratch:
-        output.write_blocks(path, results.predictions(read_table(source, Path(scratch, "table"))))
+        output.write_blocks(path, map(counting, results.predictions(read_table(source, Path(scratch, "table")))))
+    if doubtful["extrapolated"]:
+        message = "rows of %s unlike the training rows: %d, of which %d with a new level. See `extrapolated` in %s"
+        logging.getLogger("snakefit").info(message, source.path, *doubtful.values(), path)
 
 
 def _finish(job: Job, results: Results) -> None:

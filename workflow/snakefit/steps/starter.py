@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from snakefit.arrays import Floats
 from snakefit.config.keys import Dataset
 from snakefit.errors import SnakefitError, shortened
 from snakefit.tables.expressions import quoted
@@ -33,7 +34,11 @@ def _config(table: Table, target: str) -> str:
         raise SnakefitError(f"{layout.source}: the target '{target}' holds text. Choose a column of numbers.")
     if fault := _reason_unusable(table, target):
         raise SnakefitError(f"{layout.source}: the target '{target}' {fault}. Change that, or choose another column.")
-    reasons = {name: _reason_to_skip(table, name) for name in layout.columns if name != target}
+    reasons = {
+        name: _reason_to_skip(table, name) or _reason_it_leaks(table, name, y)
+        for name in layout.columns
+        if name != target
+    }
     predictors = [name for name, reason in reasons.items() if not reason]
     if not predictors:
         raise SnakefitError(f"{layout.source} has no column that could predict '{target}'.")
@@ -51,15 +56,19 @@ def _config(table: Table, target: str) -> str:
         f"    path: {_text(layout.source)}",
     ]
     if layout.suspect_rows:
-        lines += ["    # Totals, not data.", f"    exclude: {sorted(row + 1 for row in layout.suspect_rows)}"]
+        lines += [
+            "    # These look like totals. If they are data, put `read: {totals: false}` here instead.",
+            f"    exclude: {sorted(row + 1 for row in layout.suspect_rows)}",
+        ]
     if strays:
         lines += [
             f"    # Row {strays[0]} has text among numbers. Correct it, or name the spelling:",
             "    # missing: [NA, '?']",
         ]
     lines += [
-        "    # If rows belong together (a person, a site) or follow in time, say so, or errors will look too small:",
+        "    # If rows belong together (a person, a site) or follow in time, say so, or scores will look too good:",
         "    # validation: {group: column}, or {time: column}",
+        "    # and give the experiments `errors: {cluster: column}` or `errors: {hac: 4}`.",
         "",
         *(f"# Left out: {_text(shortened(name))}, which {reason}." for name, reason in reasons.items() if reason),
         "experiments:",
@@ -128,6 +137,18 @@ def _reason_to_skip(table: Table, name: str) -> str | None:
         return f"has {distinct:,} different texts" if distinct > min(_MOST_LEVELS, max(filled / 3, 3)) else None
     counts_rows = distinct == filled > 5 and _whole(values) and np.nanmax(values) - np.nanmin(values) == filled - 1
     return "only numbers the rows" if counts_rows and np.nanmin(values) in (0, 1) and column.kind == "number" else None
+
+
+def _reason_it_leaks(table: Table, name: str, y: Floats) -> str | None:
+    """A copy of the target in other units, or its log, orders the rows just as the target does."""
+    x = table.whole(name)
+    if isinstance(x, Coded) or len(rows := np.flatnonzero(~np.isnan(x + y))[:10_000]) < 50:
+        return None
+    steps = np.sign(np.diff(x[rows][np.argsort(y[rows])]))
+    # Two series that both just rise through the file, such as a year and a total, are no copies.
+    in_file_order = len(set(np.sign(np.diff(x[rows]))) - {0}) == 1
+    copy = abs(steps.sum()) == np.count_nonzero(steps) >= 20 and not in_file_order
+    return "seems to be computed from the target" if copy else None
 
 
 def _whole(values: np.ndarray | Coded) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from snakefit.arrays import Integers, Mask
 from snakefit.config.keys import Validation
-from snakefit.tables.table import Coded, Table
+from snakefit.tables.table import Table
 
 _LEARNING_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 _LEARNING_FOLDS = 10
@@ -128,9 +128,8 @@ class Folds:
         """Each row's rank among the groups or times, which are never split, and the number of such units."""
         if not (name := self.validation.group or self.validation.time):
             return None, len(rows)
-        values = self.table.read(name, rows)
-        distinct, ranks = np.unique(values.codes if isinstance(values, Coded) else values, return_inverse=True)
-        return ranks, len(distinct)
+        ranks = self.table.ranks(name, rows)
+        return ranks, int(ranks.max()) + 1
 
     def _cut(self, rows: Integers, seed: int) -> Integers:
         ranks, count = self._units(rows)

@@ -86,6 +86,11 @@ class Table:
             return Coded(values.codes[rows], values.labels)
         return values[rows] if isinstance(rows, slice) or not values.flags.contiguous else values.take(rows)
 
+    def ranks(self, name: str, rows: Rows) -> Integers:
+        """Each row's place among the distinct values that these rows have."""
+        values = self.read(name, rows)
+        return np.unique(values.codes if isinstance(values, Coded) else values, return_inverse=True)[1]
+
     def require(self, names: Iterable[str]) -> None:
         """Refuse columns that do not exist or cannot be trusted."""
         source = self.layout.source

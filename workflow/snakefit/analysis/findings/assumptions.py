@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from snakefit.analysis.curvature import curves
 from snakefit.analysis.diagnostics import SHAPIRO_ROWS, Residuals
-from snakefit.analysis.findings.wording import note, p_is, warning
-from snakefit.analysis.inference import Inference
+from snakefit.analysis.findings.wording import ALPHA, note, p_is, warning
 from snakefit.analysis.schemas import Finding
 from snakefit.analysis.variant import Variant
-from snakefit.errors import counted
 from snakefit.tables.expressions import quoted
 
-_ALPHA = 0.005
-_SKEW, _EXCESS_KURTOSIS, _VARIANCE_SPREAD, _CURVATURE, _AUTOCORRELATION = 0.5, 1.0, 0.25, 0.01, 0.2
-_FEW_CLUSTERS = 30
+_ROBUST_ALPHA = 0.02
+_SKEW, _EXCESS_KURTOSIS, _VARIANCE_SPREAD, _CURVATURE = 0.5, 1.0, 0.25, 0.01
 
 
 def no_noise(variant: Variant) -> Iterator[Finding]:
@@ -29,21 +27,15 @@ def no_noise(variant: Variant) -> Iterator[Finding]:
     yield warning("perfect_fit", f"{cause}, so there is no noise to judge by: tests and p-values are empty.", remedy)
 
 
-def dependent_rows(inference: Inference, residuals: Residuals) -> Iterator[Finding]:
-    if (clusters := inference.robust().clusters) and clusters < _FEW_CLUSTERS:
+def no_freedom(variant: Variant) -> Iterator[Finding]:
+    if (fit := variant.fit()).penalty and fit.df < 1 and fit.rss:
+        bayesian = variant.settings.method == "bayesian"
         yield warning(
-            "few_clusters",
-            f"With {counted(clusters, 'cluster')}, clustered standard errors",
-            "cannot be estimated and are empty;" if clusters == 1 else "tend to be too small;",
-            f"about {_FEW_CLUSTERS} are needed. Cluster at a finer level, or compare with `errors: hc3`.",
-        )
-    n, lag_one = residuals.fit.n, 1 - residuals.checks.tests["durbin_watson"].statistic / 2
-    assumed_independent = inference.variant.folds.validation.time and isinstance(inference.settings.errors, str)
-    if assumed_independent and lag_one > max(_AUTOCORRELATION, 3 / np.sqrt(n)):
-        yield warning(
-            "autocorrelated",
-            f"Residuals that follow each other in time correlate at {lag_one:.2f},",
-            f"so the standard errors are too small. Set `errors: {{hac: {int(4 * (n / 100) ** (2 / 9)) + 1}}}`.",
+            "saturated",
+            "The fit passes almost exactly through every row, so its residuals cannot show the noise.",
+            "Intervals rest on the prior alone. Set `noise_sd`."
+            if bayesian
+            else "Intervals are empty; judge it by its validation error. Use a larger `lambda`, or `select: one_se`.",
         )
 
 
@@ -57,7 +49,7 @@ def _log_target(residuals: Residuals) -> str | None:
 def normality(residuals: Residuals) -> Iterator[Finding]:
     tests, n = residuals.checks.tests, residuals.fit.n
     skew, kurtosis, p = tests["skew"].statistic, tests["kurtosis"].statistic, tests["dagostino_pearson"].p_value
-    if p < _ALPHA and (abs(skew) > _SKEW or abs(kurtosis - 3) > _EXCESS_KURTOSIS):
+    if p < ALPHA and (abs(skew) > _SKEW or abs(kurtosis - 3) > _EXCESS_KURTOSIS):
         shape = "skewed" if abs(skew) > _SKEW else "heavy-tailed" if kurtosis > 3 else "light-tailed"
         may_trim = residuals.variant.training.rule.rule == "keep" and kurtosis > 3
         options = [_log_target(residuals), "`outliers: bonferroni` if a few rows are the cause" * may_trim]
@@ -77,7 +69,7 @@ def normality(residuals: Residuals) -> Iterator[Finding]:
 
 def variance(residuals: Residuals) -> Iterator[Finding]:
     checks, settings = residuals.checks, residuals.variant.settings
-    if not ((p := checks.tests["breusch_pagan"].p_value) < _ALPHA and checks.variance_spread > _VARIANCE_SPREAD):
+    if not ((p := checks.tests["breusch_pagan"].p_value) < ALPHA and checks.variance_spread > _VARIANCE_SPREAD):
         return
     seen = f"The residual variance changes with the predictors, by about {checks.variance_spread:.0%} ({p_is(p)})."
     logs = _log_target(residuals)
@@ -91,19 +83,27 @@ def variance(residuals: Residuals) -> Iterator[Finding]:
 
 
 def shape(residuals: Residuals) -> Iterator[Finding]:
-    checks, variant = residuals.checks, residuals.variant
-    if not ((p := checks.tests["reset"].p_value) < _ALPHA and checks.curvature > _CURVATURE):
-        return
-    columns, categories = variant.problem.table.layout.columns, variant.design.categories.values()
-    numeric = [
-        name
-        for name in variant.design.variables
-        if columns[name].kind != "text" and all(name not in category.expr.columns for category in categories)
-    ]
-    curve = f"a curve such as `bs({quoted(numeric[0])}, 5)`, or " if numeric else ""
-    yield warning(
-        "nonlinear",
-        f"A curve in the fitted values would explain {checks.curvature:.0%} of the residual variance ({p_is(p)}).",
-        "The model errs systematically over parts of its range.",
-        f"Add {curve}an interaction to the `formula`.",
-    )
+    sure = [curve for curve in curves(residuals) if curve.p_value < ALPHA and curve.robust_p_value < _ROBUST_ALPHA]
+    # A curve in the fitted values that one predictor explains nearly as well is that predictor's.
+    best = max(sure, key=lambda curve: curve.share * (1 if curve.predictor else 0.5), default=None)
+    if best and best.share > _CURVATURE:
+        remedy = "an interaction in the `formula`, or a transform of the target"
+        if best.predictor:
+            remedy = f"`bs({quoted(best.predictor)}, 5)` or another curve in the `formula`"
+        yield warning(
+            "nonlinear",
+            f"A curve in {best.predictor or 'the fitted values'} would explain {best.share:.0%} of the residual",
+            f"variance ({p_is(best.p_value)}). The model errs systematically over parts of its range. Try {remedy}.",
+        )
+
+
+def undoing(residuals: Residuals) -> Iterator[Finding]:
+    target, fitted, errors = residuals.variant.design.target, residuals.centred_fit, residuals.residual[residuals.kept]
+    extremes = np.array([fitted.min() + errors.min(), fitted.max() + errors.max()]) + target.shift
+    if target.curves and not np.isfinite(target.undo(extremes, monotone=False)).all():
+        yield warning(
+            "unstable_transform",
+            f"The fit and its residuals reach values that {target.label} cannot take.",
+            f"Predictions of {target.name} are then unstable, and their intervals may have no end.",
+            f"Try `log({target.original})` or the plain target in the `formula`.",
+        )

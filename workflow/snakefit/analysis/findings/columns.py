@@ -29,7 +29,7 @@ def similar_levels(variant: Variant) -> Iterator[Finding]:
 
 
 def aliased(variant: Variant) -> Iterator[Finding]:
-    training, fit = variant.training, variant.fit()
+    training, design, fit = variant.training, variant.design, variant.fit()
     width, lost = len(fit.theta), training.final.least_squares.aliased
     if len(lost):
         yield warning(
@@ -40,7 +40,10 @@ def aliased(variant: Variant) -> Iterator[Finding]:
             "The estimates are the smallest of many that fit equally well, and have no meaning one by one."
             if variant.settings.solver == "pinv"
             else f"{counted(len(lost), 'column')} got no estimate, and the others absorb that effect.",
-            "Take the surplus out of the `formula`, or use `method: ridge`.",
+            "A combination of levels that is 0 has no rows: merge levels, or drop the interaction from the `formula`."
+            if any(len(design.monomials[c]) > 1 and not training.final.x[:, c].any() for c in lost)
+            and design.categories
+            else "Take the surplus out of the `formula`, or use `method: ridge`.",
         )
     # A level that a training set lacks has its own finding.
     trains = [trial.split.train for trial in variant.fold_trials if trial.edf < fit.edf]

@@ -69,12 +69,16 @@ def unseen_levels(variant: Variant) -> Iterator[Finding]:
                 lacking |= ~seen[codes]
                 levels += [f"{category.expr} = {category.levels[code]}" for code in np.unique(codes[~seen[codes]])]
             count += int(lacking.sum())
+    splitter = variant.folds.validation.group or variant.folds.validation.time
     if count:
         yield warning(
             "unseen_level",
             f"{counted(count, 'held-out row')} had a level that the training rows lacked",
             f"({listing(dict.fromkeys(levels), 5)}), predicted as the reference level.",
-            "The validation error includes that handicap. Merge rare levels, or leave them out with `filter`.",
+            "The validation error includes that handicap.",
+            f"The folds split by {splitter}, so take it out of the `formula`, or change `validation`."
+            if any(splitter in category.expr.columns for category in variant.design.categories.values())
+            else "Merge rare levels, or leave them out with `filter`.",
         )
 
 

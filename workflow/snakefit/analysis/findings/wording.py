@@ -5,6 +5,9 @@ from snakefit.analysis.variant import Variant
 from snakefit.arrays import Integers
 from snakefit.errors import listing
 
+ALPHA = 0.005
+"""How sure a test must be before it makes a finding."""
+
 
 def warning(code: str, *sentences: str) -> Finding:
     return Finding(code, "warning", " ".join(sentences))

@@ -1,6 +1,7 @@
 """What each predictor does."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +17,7 @@ from snakefit.tables.table import Coded, Values, number_label
 
 _MOST_TERMS = 25
 _MOST_PANELS = 6
-_MOST_LEVELS = 8
+_MOST_LEVELS = 12
 _PARTIAL_CELLS = 2_000_000
 
 
@@ -61,24 +62,28 @@ def _strongest(subject: Subject) -> list[str]:
     return sorted(strength, key=lambda name: -strength[name])
 
 
-def _levels(subject: Subject, name: str) -> tuple[Values, list[str]] | None:
-    """The commonest values of a category, or the two of a switch."""
+def _levels(subject: Subject, name: str) -> tuple[Values, list[str], int] | None:
+    """The commonest values of a category or the two of a switch, their labels, and how many there are in all."""
     values = subject.problem.reader(subject.sample)(name)
     distinct, counts = np.unique(values.codes if isinstance(values, Coded) else values, return_counts=True)
     if len(distinct) > 2 and not subject.is_category(name):
         return None
     distinct = np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
     if isinstance(values, Coded):
-        return Coded(distinct, values.labels), [values.labels[code] for code in distinct]
-    return distinct, [number_label(value) for value in distinct]
+        return Coded(distinct, values.labels), [values.labels[code] for code in distinct], len(counts)
+    return distinct, [number_label(value) for value in distinct], len(counts)
 
 
 def _effects(subject: Subject, names: list[str]) -> Chart:
     model = subject.results.inference(subject.variant).model()
-    figure, panels = style.panels(len(names), height=2.8 if len(names) > 1 else style.HEIGHT)
+    levels = {name: found for name in names if (found := _levels(subject, name))}
+    bottom = 0.9 if any(_crowded(labels) for _, labels, _ in levels.values()) else 0.52
+    figure, panels = style.panels(len(names), height=2.3 + bottom, bottom=bottom)
     for name, axes in zip(names, panels, strict=True):
-        if levels := _levels(subject, name):
-            _draw_levels(axes, model.bands(subject.along(name, levels[0])), levels[1])
+        if name in levels:
+            values, labels, total = levels[name]
+            _draw_levels(axes, model.bands(subject.along(name, values)), labels)
+            axes.set_title(f"the {len(labels)} commonest of {total:,}" if total > len(labels) else "")
         else:
             grid = subject.grid(name)
             bands = model.bands(subject.along(name, grid))
@@ -88,7 +93,8 @@ def _effects(subject: Subject, names: list[str]) -> Chart:
     limits = np.array([axes.get_ylim() for axes in panels])
     for axes in panels:
         axes.set_ylim(limits[:, 0].min(), limits[:, 1].max())
-    shows = f"The expected {subject.target} as one predictor changes, with the others at typical values."
+    shows = f"The expected {subject.target} as one predictor changes, with the others at their median"
+    shows += f" or commonest level ({subject.typical_levels})." if subject.typical_levels else "."
     return figure, Caption(
         "effects", "Effects", shows, "The panels share one scale, so a larger rise is a larger effect."
     )
@@ -97,8 +103,13 @@ def _effects(subject: Subject, names: list[str]) -> Chart:
 def _draw_levels(axes: Axes, bands: dict[str, Floats], labels: list[str]) -> None:
     axes.vlines(range(len(labels)), bands["ci_low"], bands["ci_high"], color=BLUE)
     axes.plot(bands["fit"], "o", color=BLUE)
-    axes.set_xticks(range(len(labels)), [style.label(text, max(36 // len(labels), 4)) for text in labels], size=8)
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if _crowded(labels) else {}
+    axes.set_xticks(range(len(labels)), [style.label(text, 16) for text in labels], size=7.5, **slant)
     axes.set_xlim(-0.5, len(labels) - 0.5)
+
+
+def _crowded(labels: list[str]) -> bool:
+    return len(labels) * min(max(map(len, labels)), 16) > 34
 
 
 def _partial_residuals(subject: Subject, names: list[str]) -> Chart:

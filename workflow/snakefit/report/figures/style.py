@@ -59,17 +59,19 @@ def label(text: str, most: int = 44) -> str:
     return shortened("".join(character if character.isprintable() else " " for character in text), most)
 
 
-def panels(count: int = 1, left: float = 0.76, height: float = HEIGHT, per_row: int = 3) -> tuple[Figure, list[Axes]]:
+def panels(
+    count: int = 1, left: float = 0.76, height: float = HEIGHT, bottom: float = 0.52
+) -> tuple[Figure, list[Axes]]:
     """Margins are fixed in inches, because fitting them would take as long as all the drawing."""
-    columns = 2 if count == 4 else min(count, per_row)
+    columns = 2 if count == 4 else min(count, 3)
     rows, width = math.ceil(count / columns), WIDTH if count == 1 else 2.05 * WIDTH
-    height = height if rows == 1 else 2.7
+    height = height if rows == 1 else 2.2 + bottom
     figure = Figure((width, height * rows))
     axes = []
     for index in range(count):
         row, column = divmod(index, columns)
-        x, y = column / columns + left / width, (rows - 1 - row + 0.52 / height) / rows
-        plot = figure.add_axes((x, y, 1 / columns - (left + 0.14) / width, (1 - 0.78 / height) / rows))
+        x, y = column / columns + left / width, (rows - 1 - row + bottom / height) / rows
+        plot = figure.add_axes((x, y, 1 / columns - (left + 0.14) / width, (1 - (bottom + 0.26) / height) / rows))
         for axis in (plot.xaxis, plot.yaxis):
             axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=3))
         axes.append(plot)
@@ -163,6 +165,7 @@ def mark_rows(axes: Axes, x: Floats, y: Floats, rows: Sequence[int], colour: str
                 ha=align,
                 va="center",
                 size=7.5,
+                bbox={"color": "white", "alpha": 0.7, "pad": 0.5, "linewidth": 0},
                 color=INK,
             )
 

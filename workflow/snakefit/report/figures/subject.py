@@ -10,6 +10,7 @@ from snakefit.analysis.scoring import smear_of
 from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats, Integers
 from snakefit.design.design import Design
+from snakefit.errors import listing, shortened
 from snakefit.report.overview import Overview
 from snakefit.tables.table import Coded, Values
 
@@ -67,6 +68,11 @@ class Subject:
             else:
                 typical[name] = np.sort(values)[[len(values) // 2]]
         return typical
+
+    @property
+    def typical_levels(self) -> str:
+        texts = [values for values in self._typical.values() if isinstance(values, Coded)]
+        return listing((shortened(values.labels[values.codes[0]], 30) for values in texts), 6)
 
     def along(self, name: str, values: Values, design: Design | None = None) -> Floats:
         """The design's rows as one predictor runs over `values` and the others stay typical."""
