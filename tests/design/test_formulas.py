@@ -17,8 +17,9 @@ FRAME = simulated().assign(h=np.resize(["u", "v", "v", "u", "u"], 120), k=np.res
     "terms",
     [
         "a + b", "a * b", "a:b", "g", "0 + g + h", "g * h", "g:h", "a:g", "a + a:g", "a * g * h", "(a + b + g)**2",
-        "g / a", "a * b - a", "0 + a + b", "C(k)", "C(k) * a", "C(g, contr.treatment('q'))", "log(w) + sqrt(w) + exp(a)",
+        "g / a", "a * b - a", "0 + a + b", "C(k)", "C(g, contr.treatment('q'))", "log(w) + sqrt(w) + exp(a)",
         "center(a) * scale(b)", "poly(a, 2) * g", "poly(a, 3, raw=True)", "bs(a, 5)",
+        "C(k) * a",
         "bs(a, knots=[-0.5, 0.5], degree=2)", "I(a * b) + I(a / w)", "poly(a, 3)", "0 + cr(a, 4)", "1",
     ],
 )  # fmt: skip

@@ -38,7 +38,7 @@ def coverage(variant: Variant) -> list[schemas.Coverage]:
 
 def _mark_covered(variant: Variant, trial: Trial, covered: Floats) -> None:
     training, problem = variant.training, variant.problem
-    fit = estimate(training, trial.split.train, variant.exact, trial.penalty or 0.0, spread=True)
+    fit = estimate(training, trial.split.train, variant.exact, trial.penalty or 0.0)
     noise, known = covariance.classical(fit), training.known_levels(trial.split.train)
     if not noise.sigma > 0:
         return
@@ -46,7 +46,9 @@ def _mark_covered(variant: Variant, trial: Trial, covered: Floats) -> None:
 
     def inside(part: Rows) -> tuple[Rows, Floats]:
         x, y = training.block(part, known)
-        variance = row_squares(covariance.whiten(x, fit.root)) + 1 / problem.weights(part)
+        variance = row_squares(
+            covariance.whiten_all(x, fit.root, fit.unseen, training.expansion)
+        ) + 1 / problem.weights(part)
         return part, (y - x @ fit.theta) ** 2 <= reach * variance
 
     for part, flags in problem.map(inside, problem.positions(trial.split.test)):

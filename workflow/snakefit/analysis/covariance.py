@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import fdtrc, ndtri, stdtrit
 
 from snakefit.analysis.estimators import Fit
+from snakefit.analysis.scaling import Unseen
 from snakefit.arrays import Floats
+from snakefit.design.expansion import Expansion
 from snakefit.solvers.influence import row_squares
 
 _NEGLIGIBLE = 1e-7
@@ -66,6 +68,11 @@ def classical(fit: Fit, rss: float | None = None) -> Covariance:
     if fit.status != "converged" or (fit.penalty and fit.df < 1):
         return Covariance(np.nan, fit.df)
     return Covariance(float(np.sqrt(rss / fit.df)) if rss is not None and fit.df else fit.sigma, fit.df)
+
+
+def whiten_all(x: Floats, root: Floats, unseen: Unseen | None, expansion: Expansion) -> Floats:
+    """As `whiten`, for rows that may leave the span of the training rows."""
+    return whiten(x, root) if unseen is None else np.hstack([whiten(x, root), unseen.whiten(x, expansion)])
 
 
 def whiten(x: Floats, root: Floats) -> Floats:

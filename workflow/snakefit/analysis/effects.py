@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from snakefit.analysis import schemas
 from snakefit.analysis.inference import Inference
@@ -20,24 +21,21 @@ _JUMPS = (*COMPARISONS, "in", "not in", "and", "or", "not", "floor", "//", "%", 
 def average_effects(inference: Inference) -> list[schemas.Effect]:
     """On the scale of the formula's left side, and as percentages for a log target."""
     fit, rate = inference.variant.fit(), inference.design.target.percent_rate
-    effects = []
-    for name, labels, contrasts in _contrasts(inference.training):
-        estimate = np.where(inference.estimable(contrasts), contrasts @ fit.theta, np.nan)
-        sd = np.full(len(labels), np.nan)
-        if not inference.settings.penalized:
-            columns_used = contrasts.any(axis=0)
-            sd = inference.covariance.sd(contrasts[:, columns_used] @ fit.root[columns_used]) + 0 * estimate
-        margin = inference.covariance.critical(inference.settings.level) * sd
-        with np.errstate(over="ignore"):
-            points = (estimate, estimate - margin, estimate + margin)
-            percent, *ends = (100 * np.expm1((rate or np.nan) * point) for point in points)
-        columns = [estimate, sd, estimate - margin, estimate + margin, percent, np.minimum(*ends), np.maximum(*ends)]
-        rows = np.column_stack(columns).tolist()
-        effects += [schemas.Effect(name, label, *row) for label, row in zip(labels, rows, strict=True)]
-    return effects
+    if not (found := list(_contrasts(inference.training))):
+        return []
+    contrasts = sparse.vstack([rows for _, _, rows in found], format="csr")
+    estimate = np.where(inference.estimable(contrasts), contrasts @ fit.theta, np.nan)
+    sd = np.where(np.isnan(estimate), np.nan, inference.standard_errors(contrasts))
+    margin = inference.covariance.critical(inference.settings.level) * sd
+    low, high = estimate - margin, estimate + margin
+    with np.errstate(over="ignore"):
+        percent, *ends = (100 * np.expm1((rate or np.nan) * point) for point in (estimate, low, high))
+    rows = np.column_stack([estimate, sd, low, high, percent, np.minimum(*ends), np.maximum(*ends)]).tolist()
+    names = [(name, label) for name, labels, _ in found for label in labels]
+    return [schemas.Effect(name, label, *row) for (name, label), row in zip(names, rows, strict=True)]
 
 
-def _contrasts(training: Training) -> Iterator[tuple[str, list[str], Floats]]:
+def _contrasts(training: Training) -> Iterator[tuple[str, list[str], sparse.csr_array]]:
     """For each predictor, rows that give its effects when multiplied by the working coefficients."""
     design = training.design
     columns_of: dict[int, list[int]] = {}
@@ -69,7 +67,8 @@ def _contrasts(training: Training) -> Iterator[tuple[str, list[str], Floats]]:
             labels, values = ["per unit", "per 1%"][: 1 + logged], _mean_slopes(training, name, monomials)[: 1 + logged]
         contrasts = np.zeros((len(labels), len(design.monomials)))
         contrasts[:, columns] = values
-        yield name, labels, contrasts
+        if labels:
+            yield name, labels, sparse.csr_array(contrasts)
 
 
 def _level_contrasts(

@@ -6,7 +6,7 @@ import numpy as np
 
 from snakefit.analysis.descending import Shuffler, descent_objective
 from snakefit.analysis.factor import Factor
-from snakefit.analysis.scaling import Scaled
+from snakefit.analysis.scaling import Scaled, Unseen
 from snakefit.analysis.training import Training
 from snakefit.arrays import Floats
 from snakefit.config.keys import Experiment
@@ -35,6 +35,7 @@ class Fit:
     prior_sd: float | None = None
     log_evidence: float | None = None
     descent: Descent | None = None
+    unseen: Unseen | None = None
 
     @property
     def df(self) -> float:
@@ -51,10 +52,7 @@ class Fit:
         return "converged" if self.penalty is None or self.optimality <= _OPTIMAL else "not_converged"
 
 
-def estimate(
-    training: Training, subset: Subset, settings: Experiment, penalty: float = 0.0, spread: bool = False
-) -> Fit:
-    """With `spread`, the root also has the directions that only the prior limits, which is costly for a wide design."""
+def estimate(training: Training, subset: Subset, settings: Experiment, penalty: float = 0.0) -> Fit:
     factor = training.factor(subset)
     if settings.method == "ols":
         fit = least_squares_fit(training, factor, settings.solver == "pinv")
@@ -65,9 +63,9 @@ def estimate(
         return fit
     scaled = Scaled(training, factor, settings)
     if settings.method == "bayesian":
-        return _bayesian(scaled, settings, spread)
+        return _bayesian(scaled, settings)
     optimum = scaled.problem.path(np.array([penalty]))[:, 0]
-    fit = shrunk_fit(scaled, optimum, penalty, spread)
+    fit = shrunk_fit(scaled, optimum, penalty)
     if settings.descends:
         _descend(fit, scaled, optimum, training, subset, settings)
     return fit
@@ -97,20 +95,21 @@ def _gradient_size(factor: Factor, theta: Floats) -> float:
     return float(np.max(np.abs((factor.y - factor.x @ theta) @ factor.x) / np.where(scales > 0, scales, 1)))
 
 
-def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float, spread: bool) -> Fit:
+def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float) -> Fit:
     factor = scaled.factor
     theta = scaled.working(solution[:, None])[:, 0]
-    edf, inner = scaled.problem.smoother(solution, penalty, spread)
+    edf, inner = scaled.problem.smoother(solution, penalty)
     root = scaled.directions(inner)
     if scaled.free_intercept:
         root = np.column_stack([np.eye(len(theta), 1), root])
     optimality = scaled.problem.optimality(solution, penalty)
     fit = Fit(theta, root / np.sqrt(factor.weight), factor.n, float(factor.rss(theta)), edf, optimality)
     fit.edf, fit.beta, fit.penalty = edf + scaled.free_intercept, scaled.user(solution, theta), penalty
+    fit.unseen = scaled.unseen(penalty)
     return fit
 
 
-def _bayesian(scaled: Scaled, settings: Experiment, spread: bool) -> Fit:
+def _bayesian(scaled: Scaled, settings: Experiment) -> Fit:
     factor, spectrum = scaled.factor, scaled.problem.spectrum
     # The flat prior of a free intercept uses up one observation.
     df = max(factor.n - scaled.free_intercept, 1)
@@ -118,7 +117,7 @@ def _bayesian(scaled: Scaled, settings: Experiment, spread: bool) -> Fit:
     noise = settings.noise_sd and settings.noise_sd**2 / unit
     prior = settings.prior_sd and (settings.prior_sd / scaled.y_scale) ** 2
     evidence = maximise_evidence(spectrum, df, noise, prior)
-    fit = shrunk_fit(scaled, spectrum.solutions(np.array([evidence.penalty]))[:, 0], evidence.penalty, spread)
+    fit = shrunk_fit(scaled, spectrum.solutions(np.array([evidence.penalty]))[:, 0], evidence.penalty)
     variance = evidence.noise_variance * unit
     fit.noise_sd = settings.noise_sd or float(np.sqrt(variance)) * bool(fit.rss or settings.prior_sd)
     fit.prior_sd = settings.prior_sd or float(np.sqrt(variance / factor.weight / evidence.penalty))

@@ -1,13 +1,15 @@
 """What a variant's final fit says about its coefficients and terms."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.special import stdtr
 
 from snakefit.analysis import accuracy, covariance, sandwich, schemas
 from snakefit.analysis.accuracy import Estimates
-from snakefit.analysis.covariance import Covariance, whiten
+from snakefit.analysis.covariance import Covariance, whiten, whiten_all
 from snakefit.analysis.memo import stage
 from snakefit.analysis.model import Hull, Model
 from snakefit.analysis.scoring import smear_of
@@ -17,6 +19,8 @@ from snakefit.design.design import Term
 from snakefit.solvers.factors import householder
 from snakefit.solvers.influence import LEVERAGE_ONE, row_squares
 from snakefit.tables.table import Rows
+
+_DENSE_ROWS = 500
 
 
 class Inference:
@@ -40,10 +44,6 @@ class Inference:
         return covariance.classical(self.variant.fit(), self.estimates().rss) if found.spread is None else found
 
     @cached_property
-    def user_root(self) -> Floats:
-        return self.training.expansion.to_user @ self.variant.fit().root
-
-    @cached_property
     def aliased(self) -> Mask:
         """The columns that have no estimate."""
         mask = np.zeros(len(self.design.names), bool)
@@ -51,15 +51,25 @@ class Inference:
             mask[self.training.final.least_squares.aliased] = True
         return mask
 
-    def estimable(self, contrasts: Floats) -> Mask:
-        """Which rows of working-basis contrasts have one value, whichever least-squares solution is taken."""
+    def standard_errors(self, contrasts: sparse.csr_array) -> Floats:
+        """For rows of working-basis contrasts. Penalised fits have none."""
+        fit = self.variant.fit()
+        if self.settings.penalized:
+            return np.full(contrasts.shape[0], np.nan)
+        if fit.unseen is None:
+            return self.covariance.sd(contrasts @ fit.root)
+        whitened = (whiten_all(rows, fit.root, fit.unseen, self.training.expansion) for rows in _dense(contrasts))
+        return np.concatenate([self.covariance.sd(rows) for rows in whitened])
+
+    def estimable(self, contrasts: sparse.csr_array) -> Mask:
+        """Which contrasts have one value, whichever least-squares solution is taken."""
         found = self.training.final.least_squares if self.least_squares else None
         if found is None or found.rank == len(found.theta):
-            return np.ones(len(contrasts), bool)
-        through_kept = (contrasts @ found.root) @ found.projection
+            return np.ones(contrasts.shape[0], bool)
         lengths = np.linalg.norm(self.training.final.x, axis=0)
         units = 1 / np.where(lengths > 0, lengths, np.sqrt(self.training.final.weight))
-        return np.abs(contrasts - through_kept) @ units <= 1e-7 * (np.abs(contrasts) @ units)
+        misses = [np.abs(rows - rows @ found.root @ found.projection) @ units for rows in _dense(contrasts)]
+        return np.concatenate(misses) <= 1e-7 * (abs(contrasts) @ units)
 
     @cached_property
     def _user_columns(self) -> Floats:
@@ -70,9 +80,10 @@ class Inference:
     def coefficients(self) -> list[schemas.Coefficient]:
         factor, uncertainty = self.training.final, self.covariance
         beta = np.where(self.aliased, np.nan, self.estimates().beta)
-        sd = np.where(np.isnan(beta) | self.settings.penalized, np.nan, uncertainty.sd(self.user_root))
-        if self.settings.solver == "pinv" and factor.least_squares.rank < len(beta):
-            sd[~self.estimable(self.training.expansion.to_user.toarray()) if uncertainty.df else slice(None)] = np.nan
+        to_user = self.training.expansion.to_user
+        sd = np.where(np.isnan(beta), np.nan, self.standard_errors(to_user))
+        if self.settings.solver == "pinv":
+            sd[~self.estimable(to_user)] = np.nan
         statistic = beta / np.where((sd > 0) & self.least_squares, sd, np.nan)
         p_value = 2 * stdtr(uncertainty.df, -np.abs(statistic))
         margin = uncertainty.critical(self.settings.level) * sd
@@ -95,6 +106,8 @@ class Inference:
         """Type II: each term is tested in the model without the terms that contain it."""
         if not self.least_squares or self.variant.fit().status != "converged":
             return []
+        if not self.variant.fit().df:
+            return [schemas.Anova(term.name, len(self._kept([term]))) for term in self.design.terms]
         found, uncertainty = self.training.final.least_squares, self.covariance
         interactions = [term for term in self.design.terms if len(term.factors) > 1]
         rows = []
@@ -118,10 +131,12 @@ class Inference:
 
     def _testable(self, columns: Integers, dropped: list[Term]) -> Floats:
         """The combinations of these columns that no aliased column would take over if the terms were dropped."""
-        found, lengths = self.training.final.least_squares, np.linalg.norm(self.training.final.x, axis=0)
-        others = [c for c in found.aliased if lengths[c] and not any(t.start <= c < t.stop for t in dropped)]
-        if not others or not len(columns):
+        found = self.training.final.least_squares
+        others = np.setdiff1d(found.aliased, [column for term in dropped for column in range(term.start, term.stop)])
+        if not len(others) or not len(columns):
             return np.eye(len(columns))
+        lengths = np.linalg.norm(self.training.final.x, axis=0)
+        others = others[lengths[others] > 0]
         shares = (found.root[columns] @ found.projection[:, others]) * lengths[columns, None] / lengths[others]
         directions, values, _ = np.linalg.svd(shares)
         return directions[:, np.count_nonzero(values > 1e-8) :].T * lengths[columns]
@@ -176,6 +191,7 @@ class Inference:
             estimates=np.where(self.aliased, np.nan, self.estimates().beta),
             theta=fit.theta,
             root=fit.root,
+            unseen=fit.unseen,
             covariance=self.covariance,
             residual_df=covariance.classical(fit).df,
             level=self.settings.level,
@@ -203,6 +219,10 @@ class Inference:
         # A row of leverage 1 would stretch the limit for all others.
         ordinary, overall = np.max(list(training.problem.map(largest, training.kept)), axis=0)
         return Hull(root, float(ordinary or overall), dependencies)
+
+
+def _dense(matrix: sparse.csr_array) -> Iterator[Floats]:
+    return (matrix[start : start + _DENSE_ROWS].toarray() for start in range(0, matrix.shape[0], _DENSE_ROWS))
 
 
 def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:

@@ -1,17 +1,19 @@
 """A fitted model that predicts without its training data, and its file format."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from snakefit import storage
-from snakefit.analysis.covariance import Covariance, critical_value, whiten
+from snakefit.analysis.covariance import Covariance, critical_value, whiten, whiten_all
 from snakefit.analysis.new_rows import check_new_rows
+from snakefit.analysis.scaling import Unseen
 from snakefit.arrays import Floats, Mask
 from snakefit.design.design import Design
+from snakefit.design.expansion import Expansion
 from snakefit.design.target import Smear
 from snakefit.errors import SnakefitError
 from snakefit.parallel import ordered_map
@@ -36,7 +38,7 @@ class Hull(msgspec.Struct):
         return (row_squares(whiten(x, self.root)) > self.leverage * (1 + 1e-8)) | broken.any(axis=1)
 
 
-class Model(msgspec.Struct):
+class Model(msgspec.Struct, dict=True):
     """Changing this type, or one that it holds, changes the file format: see docs/architecture.md."""
 
     variant: str
@@ -45,6 +47,7 @@ class Model(msgspec.Struct):
     estimates: Floats
     theta: Floats
     root: Floats
+    unseen: Unseen | None
     covariance: Covariance
     residual_df: float
     level: float
@@ -61,10 +64,17 @@ class Model(msgspec.Struct):
     def matrix(self, read: Reader, n_rows: int) -> Floats:
         return self.design.matrix(read, n_rows, self.known_levels)
 
+    @cached_property
+    def _expansion(self) -> Expansion:
+        return Expansion(self.design)
+
+    def whiten(self, x: Floats) -> Floats:
+        return whiten_all(x, self.root, self.unseen, self._expansion)
+
     def bands(self, x: Floats, weights: Floats | None = None) -> dict[str, Floats]:
         """The fit, with its confidence and prediction intervals, in the target's own units."""
         target, covariance = self.design.target, self.covariance
-        centre, sd = x @ self.theta + target.shift, covariance.sd(whiten(x, self.root))
+        centre, sd = x @ self.theta + target.shift, covariance.sd(self.whiten(x))
         noise = covariance.sigma**2 / (self.mean_weight if weights is None else weights)
         margin = covariance.critical(self.level) * sd
         spread = critical_value(self.level, self.residual_df) * np.sqrt(sd**2 + noise)
@@ -90,7 +100,7 @@ class Model(msgspec.Struct):
             rows = start + np.flatnonzero(usable)
             part = slice(start, start + size) if usable.all() else rows
             read = partial(table.read, rows=part)
-            unseen = self._unseen(read, len(rows))
+            unseen = self._new_levels(read, len(rows))
             x, weights = self.matrix(read, len(rows)), None
             if weighted:
                 given = np.asarray(table.read(str(self.weights), part))
@@ -104,7 +114,7 @@ class Model(msgspec.Struct):
 
         return ordered_map(predict_block, range(0, n_rows, size), "blocks of predictions")
 
-    def _unseen(self, read: Reader, n_rows: int) -> Mask:
+    def _new_levels(self, read: Reader, n_rows: int) -> Mask:
         """Which rows have a level that the fit has not seen."""
         unseen = np.zeros(n_rows, bool)
         for index, category in self.design.categories.items():

@@ -1,5 +1,7 @@
 """A training set's columns, centred and scaled for a penalty, a prior or a descent, and the way back."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.sparse import eye_array
 
@@ -7,8 +9,26 @@ from snakefit.analysis.factor import Factor
 from snakefit.analysis.training import Training
 from snakefit.arrays import Floats
 from snakefit.config.keys import Experiment
+from snakefit.design.expansion import Expansion
 from snakefit.solvers.factors import lengths
 from snakefit.solvers.penalized import Penalized
+
+
+@dataclass
+class Unseen:
+    """The directions that no training row shows, where only a prior limits the coefficients.
+
+    They are held as what is left beside the `seen` ones, because a wide design has thousands.
+    """
+
+    means: Floats
+    scales: Floats
+    seen: Floats
+
+    def whiten(self, x: Floats, expansion: Expansion) -> Floats:
+        """Further columns of x @ root."""
+        scaled = expansion.user_columns(x - x[:, :1] * self.means)[:, -len(self.scales) :] * self.scales
+        return scaled - scaled @ self.seen @ self.seen.T
 
 
 class Scaled:
@@ -65,6 +85,14 @@ class Scaled:
         if self._shrinks:
             beta[self.slopes] = scaled * self.y_scale / self.x_scale + 0.0
         return beta
+
+    def unseen(self, penalty: float) -> Unseen | None:
+        if self.problem.ridge_share < 1 or not penalty:
+            return None
+        seen = self.problem.spectrum.directions
+        scales = 1 / (self.x_scale * np.sqrt(self.problem.squared * penalty * self.factor.weight))
+        means = self.factor.mean(self.factor.x) * self.free_intercept
+        return Unseen(means, scales, seen) if seen.shape[1] < len(scales) else None
 
     def row_map(self) -> Floats:
         """The matrix that takes a row [1, working columns, y] to [1 for a free intercept, scaled columns, scaled y]."""

@@ -149,8 +149,8 @@ class Variant:
             penalty = float(lambdas[index])
             solutions = self.tuning().solutions if whole and self.tuned else self._solutions.get(train)
             if solutions is not None and not self.settings.descends:
-                return shrunk_fit(self.scaled(train), solutions[:, index], penalty, spread=whole)
-        return estimate(self.training, train, self.settings, penalty, spread=whole)
+                return shrunk_fit(self.scaled(train), solutions[:, index], penalty)
+        return estimate(self.training, train, self.settings, penalty)
 
     @stage
     def fit(self) -> Fit:

@@ -55,12 +55,12 @@ class Penalized:
         gradient = 2 * ((self.y - self.x @ theta) @ self.x - self.l2(penalty) * theta)
         return float(violation(gradient, theta, self.l1(penalty)).max(initial=0))
 
-    def smoother(self, theta: Floats, penalty: float, with_prior: bool = False) -> tuple[float, Floats]:
+    def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats]:
         """The effective degrees of freedom, and a square root of the inverse Hessian on the active columns."""
         active = np.flatnonzero(theta) if self.ridge_share < 1 else np.arange(len(theta))
         whole = len(active) == len(theta)
         spectrum = self.spectrum if whole else Spectrum(self.x[:, active], self.y, self.squared[active])
-        inner = spectrum.root(penalty * self.ridge_share, with_prior and self.ridge_share == 1 and penalty > 0)
+        inner = spectrum.root(penalty * self.ridge_share)
         root = np.zeros((len(theta), inner.shape[1]))
         root[active] = inner
         return spectrum.degrees_of_freedom(penalty * self.ridge_share), root

@@ -19,25 +19,21 @@ class Spectrum:
         directions = right.T[np.argsort(order)]
         real = values > 1e-14 * (np.linalg.norm(scaled, axis=0) @ np.abs(directions))
         real[np.count_nonzero(np.any(x, axis=0)) :] = False
-        self.values, self._directions = values[real], directions[:, real]
+        self.values, self.directions = values[real], directions[:, real]
         self.effects = y @ left[:, real]
         self.rss = float(np.sum((y - left[:, real] @ self.effects) ** 2))
 
     def solutions(self, lambdas: Floats) -> Floats:
         """One column for each λ."""
         shrunk = (self.values * self.effects)[:, None] / (self.values[:, None] ** 2 + lambdas)
-        return self._directions @ shrunk / self._units[:, None]
+        return self.directions @ shrunk / self._units[:, None]
 
     def degrees_of_freedom(self, penalty: float) -> float:
         return float(np.sum(self.values**2 / (self.values**2 + penalty)))
 
-    def root(self, penalty: float, with_prior: bool = False) -> Floats:
-        """A square root of (xᵀx + λ·factors)⁻¹, on the directions that the data show or, `with_prior`, on all."""
-        root = self._directions / np.sqrt(self.values**2 + penalty)
-        if with_prior and len(self.values) < len(self._units):
-            unseen = np.linalg.qr(self._directions, mode="complete")[0][:, len(self.values) :]
-            root = np.hstack([root, unseen / np.sqrt(penalty)])
-        return root / self._units[:, None]
+    def root(self, penalty: float) -> Floats:
+        """A square root of (xᵀx + λ·factors)⁻¹, on the directions that the data show."""
+        return self.directions / np.sqrt(self.values**2 + penalty) / self._units[:, None]
 
 
 @dataclass

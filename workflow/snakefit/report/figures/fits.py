@@ -50,8 +50,9 @@ def _fit(subject: Subject) -> Chart:
     axes.fill_between(grid, bands["ci_low"], bands["ci_high"], color="#9cc7e2", lw=0, label=f"{level} {kind} band")
     _data(subject, axes)
     if bayesian:
-        noise = np.random.default_rng(0).standard_normal((model.root.shape[1], _DRAWS))
-        draws = rows @ (model.theta[:, None] + model.covariance.sigma * model.root @ noise) + model.design.target.shift
+        whitened = model.covariance.sigma * model.whiten(rows)
+        noise = whitened @ np.random.default_rng(0).standard_normal((whitened.shape[1], _DRAWS))
+        draws = (rows @ model.theta + model.design.target.shift)[:, None] + noise
         lines = axes.plot(grid, model.design.target.mean(draws, model.smear), color=RED, lw=0.5, alpha=0.5)
         lines[0].set_label("posterior draws")
     axes.plot(grid, bands["fit"], color=BLUE, label="fit")
