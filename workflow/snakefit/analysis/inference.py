@@ -1,4 +1,4 @@
-"""What a variant's final fit says about its coefficients and terms."""
+"""What a variant's final fit says about its coefficients, and the model that predicts from it."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,9 +14,7 @@ from snakefit.analysis.memo import stage
 from snakefit.analysis.model import Hull, Model
 from snakefit.analysis.scoring import smear_of
 from snakefit.analysis.variant import Variant
-from snakefit.arrays import Floats, Integers, Mask
-from snakefit.design.design import Term
-from snakefit.solvers.factors import householder
+from snakefit.arrays import Floats, Mask
 from snakefit.solvers.influence import LEVERAGE_ONE, row_squares
 from snakefit.tables.table import Rows
 
@@ -72,7 +70,7 @@ class Inference:
         return np.concatenate(misses) <= 1e-7 * (abs(contrasts) @ units)
 
     @cached_property
-    def _user_columns(self) -> Floats:
+    def user_columns(self) -> Floats:
         """The factor of the user's columns, centred when there is an intercept."""
         factor = self.training.final
         return (factor.centred(factor.x) if self.design.intercept else factor.x) @ self.training.expansion.to_working
@@ -88,7 +86,7 @@ class Inference:
         p_value = 2 * stdtr(uncertainty.df, -np.abs(statistic))
         margin = uncertainty.critical(self.settings.level) * sd
         y_spread = np.linalg.norm(factor.centred(factor.y))
-        standardized = beta * np.linalg.norm(factor.centred(self._user_columns), axis=0)
+        standardized = beta * np.linalg.norm(factor.centred(self.user_columns), axis=0)
         standardized /= y_spread if y_spread > factor.y_noise else np.nan
         standardized[: self.design.intercept] = np.nan
         columns = np.column_stack([beta, sd, statistic, p_value, beta - margin, beta + margin, standardized])
@@ -101,76 +99,6 @@ class Inference:
         found = self.training.final.least_squares
         basis = np.eye(found.rank)[:, self.design.intercept :]
         return self.robust().f_test(self.robust().wald(basis, found.effects), basis.shape[1])
-
-    def anova(self) -> list[schemas.Anova]:
-        """Type II: each term is tested in the model without the terms that contain it."""
-        if not self.least_squares or self.variant.fit().status != "converged":
-            return []
-        if not self.variant.fit().df:
-            return [schemas.Anova(term.name, len(self._kept([term]))) for term in self.design.terms]
-        found, uncertainty = self.training.final.least_squares, self.covariance
-        interactions = [term for term in self.design.terms if len(term.factors) > 1]
-        rows = []
-        for term in self.design.terms:
-            own = self._kept([term])
-            containing = [other for other in interactions if set(term.factors) < set(other.factors)]
-            higher = self._kept(containing)
-            testable = self._testable(own, [term, *containing])
-            if not len(testable):
-                rows.append(schemas.Anova(term.name, 0))
-                continue
-            own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ found.root[own]
-            rows_of_root = np.vstack([self._whitened(higher), own_rows])
-            basis = np.linalg.qr(rows_of_root.T)[0]
-            wald = uncertainty.wald(basis, found.effects) - uncertainty.wald(basis[:, : len(higher)], found.effects)
-            squares = float(np.sum((found.effects @ basis[:, len(higher) :]) ** 2))
-            squares *= squares > self.training.final.y_noise**2
-            test = uncertainty.f_test(float(np.maximum(wald, 0)), len(testable))
-            rows.append(schemas.Anova(term.name, len(testable), squares, *test, self._gvif(own)))
-        return rows
-
-    def _testable(self, columns: Integers, dropped: list[Term]) -> Floats:
-        """The combinations of these columns that no aliased column would take over if the terms were dropped."""
-        found = self.training.final.least_squares
-        others = np.setdiff1d(found.aliased, [column for term in dropped for column in range(term.start, term.stop)])
-        if not len(others) or not len(columns):
-            return np.eye(len(columns))
-        lengths = np.linalg.norm(self.training.final.x, axis=0)
-        others = others[lengths[others] > 0]
-        shares = (found.root[columns] @ found.projection[:, others]) * lengths[columns, None] / lengths[others]
-        directions, values, _ = np.linalg.svd(shares)
-        return directions[:, np.count_nonzero(values > 1e-8) :].T * lengths[columns]
-
-    def _kept(self, terms: list[Term]) -> Integers:
-        columns = np.array([column for term in terms for column in range(term.start, term.stop)], int)
-        return columns[self._is_kept[columns]]
-
-    @cached_property
-    def _is_kept(self) -> Mask:
-        return np.isin(np.arange(len(self.design.names)), self.training.final.least_squares.kept)
-
-    @cached_property
-    def _reference_roots(self) -> tuple[Floats, Floats]:
-        root = self.training.final.least_squares.root if self.settings.solver == "pinv" else self.variant.fit().root
-        return root, self.training.expansion.to_user @ root
-
-    def _self_contained(self, columns: Integers, known: Integers | None = None) -> bool:
-        """Whether these user's coefficients depend on no working ones but their own and the `known`."""
-        sources = self.training.expansion.to_user[columns].indices
-        return bool(np.isin(sources[self._is_kept[sources]], np.append(columns, [] if known is None else known)).all())
-
-    def _whitened(self, columns: Integers, known: Integers | None = None) -> Floats:
-        """Rows that span the hypothesis on these coefficients. The working ones, where they do, are more accurate."""
-        return self._reference_roots[not self._self_contained(columns, known)][columns]
-
-    def _gvif(self, columns: Integers) -> float:
-        working, user = self._reference_roots
-        factor = self.training.final
-        parts = self.training.expansion.to_working[:, columns].nonzero()[0]
-        if self._self_contained(columns) and set(parts) - set(columns) <= ({0} if self.design.intercept else set()):
-            x = factor.x[:, columns]
-            return inflation(factor.centred(x) if self.design.intercept else x, working[columns])
-        return inflation(self._user_columns[:, columns], user[columns])
 
     def condition_number(self) -> float:
         """Of the user's design matrix. The smallest singular value comes from the inverse, where it is accurate."""
@@ -223,10 +151,3 @@ class Inference:
 
 def _dense(matrix: sparse.csr_array) -> Iterator[Floats]:
     return (matrix[start : start + _DENSE_ROWS].toarray() for start in range(0, matrix.shape[0], _DENSE_ROWS))
-
-
-def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
-    """The generalised variance inflation factor of some columns: det(C₁₁) · det((C⁻¹)₁₁)."""
-    diagonals = [np.abs(householder(matrix).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
-    with np.errstate(divide="ignore", over="ignore"):
-        return max(float(np.exp(2 * np.log(np.concatenate(diagonals)).sum())), 1.0)

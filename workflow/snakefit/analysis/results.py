@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snakefit.analysis import calibration, effects, findings, nesting, schemas, sensitivity, summary
+from snakefit.analysis import anova, calibration, effects, findings, nesting, schemas, sensitivity, summary
 from snakefit.analysis.diagnostics import Residuals
 from snakefit.analysis.experiment import Experiment
 from snakefit.analysis.inference import Inference
@@ -147,7 +147,7 @@ _ROWS: dict[str, RowsOf] = {
     "outliers": Results._outliers,
     "coefficients": lambda results, variant: results.inference(variant).coefficients(),
     "centres": lambda _, variant: [schemas.Centre(term, *pair) for term, pair in variant.design.centres.items()],
-    "anova": lambda results, variant: results.inference(variant).anova(),
+    "anova": lambda results, variant: anova.anova(results.inference(variant)),
     "path": Results._path,
     "trace": Results._trace,
     "accuracy": Results._accuracy,

@@ -65,6 +65,10 @@ class Variant:
         """Choices inside a training set use the exact optimum, which a converged descent stands for."""
         return msgspec.structs.replace(self.settings, solver="exact") if self.settings.descends else self.settings
 
+    @cached_property
+    def _outer_trains(self) -> set[Subset]:
+        return {split.train for split in self.folds.outer}
+
     def scaled(self, subset: Subset) -> Scaled:
         return Scaled(self.training, self.training.factor(subset), self.settings)
 
@@ -87,7 +91,7 @@ class Variant:
         known = self._solutions.get(subset)
         if known is None or known.shape[1] < len(lambdas):
             known = scaled.problem.path(lambdas, known)
-        if any(subset == split.train for split in self.folds.outer):
+        if subset in self._outer_trains:
             self._solutions[subset] = known
         return known
 

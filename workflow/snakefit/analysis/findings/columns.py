@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from snakefit.analysis.anova import inflation
 from snakefit.analysis.dependencies import broken_dependency, equations
 from snakefit.analysis.diagnostics import Residuals
 from snakefit.analysis.findings.wording import exclude_line, named_rows, note, warning
-from snakefit.analysis.inference import inflation
 from snakefit.analysis.schemas import Finding
 from snakefit.analysis.variant import Variant
 from snakefit.errors import counted, listing
