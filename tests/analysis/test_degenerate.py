@@ -178,3 +178,8 @@ def test_any_tiny_table_gives_every_result_or_a_clean_refusal(rows, formula, key
     assert (tables["summary"]["rank"] <= tables["summary"]["n"]).all()
     assert formula in repr(study) and "<table>" in study._repr_html_()
     assert not tables["summary"]["selected"].any() or len(study.predict(frame)) == len(frame)
+
+
+def test_a_rule_that_removes_every_row_is_refused():
+    with pytest.raises(snakefit.SnakefitError, match="Raise its `threshold`"):
+        every_table(snakefit.fit(FRAME[:9], "y ~ a", outliers={"rule": "cooks", "threshold": 1e-12}))

@@ -14,6 +14,7 @@ from snakefit.arrays import Floats, Integers, Mask
 from snakefit.config.keys import OutlierRule
 from snakefit.design.design import Design
 from snakefit.design.expansion import Expansion
+from snakefit.errors import SnakefitError
 from snakefit.solvers.factors import merge
 from snakefit.tables.folds import Subset
 from snakefit.tables.table import Rows
@@ -52,6 +53,8 @@ class Training:
     @stage
     def final_rows(self) -> tuple[Floats, int, Removed]:
         matrix, n = self._merged(self.everything)
+        if not n:
+            raise SnakefitError(f"the {self.rule.rule} rule leaves no row. Raise its `threshold` under `outliers`.")
         return matrix, n, self._removed(self.everything)
 
     def removed(self, subset: Subset) -> Removed:
