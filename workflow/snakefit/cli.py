@@ -15,8 +15,8 @@ PROJECT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.pa
 _CONFIG = Path("config/config.yaml")
 _REFERENCE = ("config/README.md", "config/schema.json")
 _EXAMPLE = ("config/config.yaml", "data/Howell1.csv")
-# With any of these, this machine's cores are not the limit to assume.
-_SIZING_FLAGS = ("-c", "--cores", "-j", "--jobs", "-e", "--executor", "--profile", "--workflow-profile")
+_CORE_FLAGS = ("-c", "--cores", "-j", "--jobs")
+_ELSEWHERE_FLAGS = ("-e", "--executor", "--profile", "--workflow-profile")
 _DETAIL_FLAGS = ("-n", "--dry", "-p", "--printshellcmds", "-q", "--quiet", "--verbose")
 
 
@@ -41,15 +41,14 @@ def main() -> None:
 
 
 def run(flags: list[str]) -> None:
-    chosen = "SNAKEMAKE_PROFILE" in os.environ or any(flag.startswith(_SIZING_FLAGS) for flag in flags)
-    # Snakemake's account of each job buries the results, unless that account is what was asked for.
-    curious = any(flag.startswith(_DETAIL_FLAGS) for flag in flags)
-    options = [
-        *([] if curious else ["--quiet", "rules"]),
-        "--snakefile",
-        str(PROJECT / "Snakefile"),
-        *([] if chosen else ["--cores", "all"]),
-    ]
+    def given(names: tuple[str, ...]) -> bool:
+        return any(flag.startswith(names) for flag in flags)
+
+    elsewhere = "SNAKEMAKE_PROFILE" in os.environ or given(_ELSEWHERE_FLAGS)
+    # Snakemake's account of each job buries the results, but on a cluster it is what carries a failed job's log.
+    options = [] if elsewhere or given(_DETAIL_FLAGS) else ["--quiet", "rules"]
+    options += [] if elsewhere or given(_CORE_FLAGS) else ["--cores", "all"]
+    options += ["--snakefile", str(PROJECT / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *flags])
 
 
