@@ -55,7 +55,7 @@ def estimates(variant: Variant) -> Estimates:
     expected = digits(errors) if np.isfinite(errors).all() else np.nan
     worthwhile = expected < _ENOUGH_DIGITS or fit.n * len(beta) <= _ALWAYS_REFINE_CELLS
     if fit.beta is not None or not worthwhile:
-        noise = factor.y_noise + factor.x_noise @ np.abs(fit.theta)
+        noise = factor.residual_noise(fit.theta)
         return Estimates(beta if fit.rss else _denoised(beta, spreads * noise), fit.rss, expected, False)
     theta, rss, reached = Double(fit.theta, np.zeros(len(beta))), fit.rss, 0.0
     for _ in range(_MOST_STEPS):

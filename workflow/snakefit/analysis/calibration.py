@@ -17,9 +17,8 @@ def coverage(variant: Variant) -> list[schemas.Coverage]:
     """The share of held-out rows inside their prediction interval, over all and for each level of a category."""
     problem, level = variant.problem, variant.settings.level
     covered = np.full(problem.n, np.nan, np.float32)
-    for trial in variant.fold_trials:
-        if trial.split.repeat == 0:
-            _mark_covered(variant, trial, covered)
+    for trial in variant.first_repeat:
+        _mark_covered(variant, trial, covered)
     judged = ~np.isnan(covered)
     if not judged.any():
         return []

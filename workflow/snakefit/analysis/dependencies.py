@@ -54,8 +54,7 @@ def broken_dependency(training: Training, leverage: Floats) -> BrokenDependency 
         if not len(high) or used.sum() - len(high) < rank + 3:
             return None
         used[high], suspects = False, np.append(suspects, high)
-        rest = np.flatnonzero(used)
-        factor = training.as_factor(problem.factor_of(problem.weighted_block, rest), len(rest))
+        factor = training.factor_of(np.flatnonzero(used))
         if factor.least_squares.rank < rank:
             return _describe(training, factor, np.sort(suspects))
         leverage = _leverage(training, factor.least_squares.root)

@@ -38,7 +38,7 @@ class Residuals:
     def __init__(self, variant: Variant) -> None:
         self.variant, self.fit, self.problem, training = variant, variant.fit(), variant.problem, variant.training
         self.kept: Mask = training.fitted(training.everything)
-        self._kept_rows: Rows = slice(None) if training.kept is None else training.kept
+        self._kept_rows = training.kept_rows
         self.centred_fit, self.residual, self.leverage = np.empty((3, self.problem.n))
         known = training.known_levels(training.everything)
 
@@ -75,8 +75,8 @@ class Residuals:
     def out_of_fold(self) -> Floats:
         """From the first repeat, in the target's own units."""
         predictions = np.full(self.problem.n, np.nan)
-        for trial in self.variant.fold_trials:
-            for part, values in self.variant.predictions(trial) if trial.split.repeat == 0 else ():
+        for trial in self.variant.first_repeat:
+            for part, values in self.variant.predictions(trial):
                 predictions[part] = values
         return predictions
 

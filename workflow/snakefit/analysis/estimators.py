@@ -76,10 +76,9 @@ def least_squares_fit(training: Training, factor: Factor, minimum_norm: bool = F
     theta, root, beta = found.theta, found.root, None
     if found.rank < len(theta) and found.rank:
         # Any solution of `projection` @ theta = effects fits equally well; which one depends on the user's basis.
-        user = found.projection @ expansion.to_working
-        shift = np.zeros(len(theta))
-        shift[0] = training.design.target.shift
         if minimum_norm:
+            user, shift = found.projection @ expansion.to_working, np.zeros(len(theta))
+            shift[0] = training.design.target.shift
             inverse = right_inverse(user)
             beta = inverse @ (found.effects + user @ shift)
             theta, root = expansion.to_working @ (beta - shift), expansion.to_working @ inverse
@@ -101,11 +100,10 @@ def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float) -> Fit:
     edf, inner = scaled.problem.smoother(solution, penalty)
     root = scaled.directions(inner)
     if scaled.free_intercept:
-        root = np.column_stack([np.eye(len(theta), 1), root])
+        edf, root = edf + 1, np.column_stack([np.eye(len(theta), 1), root])
     optimality = scaled.problem.optimality(solution, penalty)
     fit = Fit(theta, root / np.sqrt(factor.weight), factor.n, float(factor.rss(theta)), edf, optimality)
-    fit.edf, fit.beta, fit.penalty = edf + scaled.free_intercept, scaled.user(solution, theta), penalty
-    fit.unseen = scaled.unseen(penalty)
+    fit.beta, fit.penalty, fit.unseen = scaled.user(solution, theta), penalty, scaled.unseen(penalty)
     return fit
 
 

@@ -43,7 +43,11 @@ class Factor:
         means = np.multiply.outer(self.mean(columns), self.ones).T
         return np.subtract(columns, means, out=means)
 
+    def residual_noise(self, theta: Floats) -> Floats:
+        """How long the residuals can be from rounding alone."""
+        return self.y_noise + self.x_noise @ np.abs(theta)
+
     def rss(self, theta: Floats) -> Floats:
         """For one vector of coefficients, or for one in each column. What is only rounding noise becomes zero."""
         squares = np.sum(((self.x @ theta).T - self.y) ** 2, axis=-1)
-        return np.where(np.sqrt(squares) <= self.y_noise + self.x_noise @ np.abs(theta), 0.0, squares)
+        return np.where(np.sqrt(squares) <= self.residual_noise(theta), 0.0, squares)

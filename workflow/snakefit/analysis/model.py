@@ -61,9 +61,6 @@ class Model(msgspec.Struct, dict=True):
     def save(self, path: Path) -> None:
         storage.write_bytes(path, storage.encode(self))
 
-    def matrix(self, read: Reader, n_rows: int) -> Floats:
-        return self.design.matrix(read, n_rows, self.known_levels)
-
     @cached_property
     def _expansion(self) -> Expansion:
         return Expansion(self.design)
@@ -101,7 +98,7 @@ class Model(msgspec.Struct, dict=True):
             part = slice(start, start + size) if usable.all() else rows
             read = partial(table.read, rows=part)
             unseen = self._new_levels(read, len(rows))
-            x, weights = self.matrix(read, len(rows)), None
+            x, weights = self.design.matrix(read, len(rows), self.known_levels), None
             if weighted:
                 given = np.asarray(table.read(str(self.weights), part))
                 weights = np.where(given > 0, given, self.mean_weight)

@@ -54,7 +54,7 @@ def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, Fit,
         if (n := problem.n if positions is None else len(positions)) == fit.n:
             yield label, fit, inference.covariance, aliased
         elif n:
-            factor = training.as_factor(problem.factor_of(problem.weighted_block, positions), n)
+            factor = training.factor_of(positions)
             refit = least_squares_fit(training, factor)
             yield label, refit, sandwich.robust(training, refit, errors, positions), factor.least_squares.aliased
     whole = training.untrimmed(training.everything)

@@ -19,7 +19,7 @@ _PIECE = 16384
 def summarise(inference: Inference, selected: bool, loo_mse: float) -> schemas.Summary:
     variant, design = inference.variant, inference.design
     fit, factor, problem = variant.fit(), variant.training.final, variant.problem
-    kept = slice(None) if variant.training.kept is None else variant.training.kept
+    kept = variant.training.kept_rows
     observed, fitted = factor.centred(factor.y), factor.centred(factor.x @ fit.theta)
     total = float(observed @ observed if design.intercept else factor.y @ factor.y)
     r2 = 1 - fit.rss / total if total > factor.y_noise**2 else np.nan
@@ -89,7 +89,7 @@ def leave_one_out(variants: Sequence[Variant]) -> dict[str, float]:
     for problem, group in by_problem.items():
         for variant, total in zip(group, _press(problem, group), strict=True):
             factor = variant.training.untrimmed(variant.training.everything)
-            noise = factor.y_noise + factor.x_noise @ np.abs(variant.fit().theta)
+            noise = factor.residual_noise(variant.fit().theta)
             perfect = factor.n == variant.fit().n and not variant.fit().rss
             errors[variant.label] = total * (not perfect and total > noise**2) / factor.weight
     return errors

@@ -39,6 +39,11 @@ class Training:
             matrix[:, 0], matrix[:, self.columns], matrix[:, -1], n, self.design.offsets, self.design.target.shift
         )
 
+    def factor_of(self, positions: Integers | None) -> Factor:
+        """For any positions (None for all), at the cost of a pass over them."""
+        n = self.problem.n if positions is None else len(positions)
+        return self.as_factor(self.problem.factor_of(self.problem.weighted_block, positions), n)
+
     def untrimmed(self, subset: Subset) -> Factor:
         return self.as_factor(*self.problem.merged(subset))
 
@@ -73,6 +78,11 @@ class Training:
     def kept(self) -> Integers | None:
         """The positions of the final fit, or None for all."""
         return np.flatnonzero(self.fitted(self.everything)) if len(self.removed(self.everything).positions) else None
+
+    @property
+    def kept_rows(self) -> Rows:
+        """`kept`, as an index."""
+        return slice(None) if self.kept is None else self.kept
 
     def prepare(self, subsets: Iterable[Subset]) -> None:
         """Find the outliers of many subsets in one pass over the rows, instead of one pass each."""

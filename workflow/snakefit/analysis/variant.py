@@ -179,6 +179,11 @@ class Variant:
     def fold_trials(self) -> list[Trial]:
         return [trial for trial in self.trials() if trial.split != self.folds.holdout]
 
+    @property
+    def first_repeat(self) -> list[Trial]:
+        """Trials that hold each row out once."""
+        return [trial for trial in self.fold_trials if trial.split.repeat == 0]
+
     def _predictor(self, trial: Trial) -> Predictor:
         return Predictor(self.training, trial.split.train, trial.theta[:, None])
 

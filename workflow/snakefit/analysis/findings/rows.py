@@ -47,7 +47,7 @@ def common(yardstick: Yardstick) -> Finding:
 
 def few_folds(variant: Variant) -> Iterator[Finding]:
     validation = variant.folds.validation
-    if (count := sum(trial.split.repeat == 0 for trial in variant.fold_trials)) < validation.folds:
+    if (count := len(variant.first_repeat)) < validation.folds:
         units = "groups" if validation.group else "time values" if validation.time else "rows"
         yield warning(
             "few_folds",
@@ -59,8 +59,8 @@ def few_folds(variant: Variant) -> Iterator[Finding]:
 
 def unseen_levels(variant: Variant) -> Iterator[Finding]:
     problem, count, levels = variant.problem, 0, list[str]()
-    for trial in variant.fold_trials:
-        if trial.split.repeat == 0 and (known := variant.training.known_levels(trial.split.train)):
+    for trial in variant.first_repeat:
+        if known := variant.training.known_levels(trial.split.train):
             positions = problem.positions(trial.split.test)
             lacking = np.zeros(len(positions), bool)
             for index, seen in known.items():
