@@ -11,7 +11,7 @@ import snakefit
 from support import METHODS, penguins, simulated
 
 FRAME, NEW = simulated(), simulated(1, 30)
-RELEASED = Path(__file__).parent / "released"
+RELEASED = Path(__file__).parents[1] / "results/released"
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
