@@ -9,11 +9,12 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import data
 import numpy as np
 import pandas as pd
 import yaml
 from measure import run, snakemake
+
+import data
 
 PLAIN = "y ~ " + " + ".join(f"x{index}" for index in range(12))
 

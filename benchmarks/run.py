@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import data
 import numpy as np
 import pandas as pd
 from measure import ROOT, Run, run, snakemake
 from sklearn.model_selection import KFold
+
+import data
 
 HERE = Path(__file__).resolve().parent
 STUDY = "datasets: {big: {path: data.csv}}\nexperiments: {all: {formula: y ~ ., errors: hc3}}\n"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from hypothesis import Phase, settings
 
-from snakefit.analysis.schemas import TABLES
+from snakefit.results.tables import TABLES
 
 ROOT = Path(__file__).resolve().parents[1]
 METHODS = {

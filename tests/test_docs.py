@@ -8,8 +8,9 @@ import sys
 import pandas as pd
 import pytest
 
-from snakefit.analysis.schemas import TABLES, Standing
-from snakefit.tables.output import header
+from snakefit.io.output import header
+from snakefit.results.tables import TABLES
+from snakefit.validation.schemas import Standing
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,7 +78,7 @@ def test_the_python_examples_run(folder):
 
 def test_every_column_and_finding_is_in_the_results_reference():
     page = (ROOT / "docs/results.md").read_text()
-    sources = "".join(path.read_text() for path in (ROOT / "workflow/snakefit/analysis/findings").glob("*.py"))
+    sources = "".join(path.read_text() for path in (ROOT / "workflow/snakefit.checks.findings").glob("*.py"))
     finding_codes = re.findall(r'(?:warning|note)\)?\(\s*"(\w+)"', sources)
     columns = [name for kind in (*TABLES.values(), Standing) for name in header(kind)]
     assert len(finding_codes) > 15

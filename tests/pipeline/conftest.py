@@ -102,7 +102,7 @@ class Study:
 
     def in_jobs(self, code):
         """Have every job's Python run `code` as it starts, without a change to snakefit's hash."""
-        guard = "import sys\nif any(word.endswith('steps/__main__.py') for word in sys.orig_argv):\n"
+        guard = "import sys\nif any(word.endswith('pipeline/__main__.py') for word in sys.orig_argv):\n"
         self.write(self.folder.parent / "site/sitecustomize.py", f"{guard}    exec({code!r}, {{}})\n")
 
     def results(self):

@@ -50,7 +50,7 @@ def test_a_stray_cell_is_found_before_any_job(finished, original):
 
 
 def test_in_a_large_file_a_stray_cell_fails_a_job_that_says_why(fresh):
-    fresh.edit_code("steps/preflight.py", "64_000_000", "64")
+    fresh.edit_code("pipeline/preflight.py", "64_000_000", "64")
     fresh.edit("\n1.0,", "\noops,", "first.csv")
     output = fresh.run("--quiet", succeeds=False)
     assert any(line.startswith("snakefit remove_outliers line:") and "'oops'" in line for line in output.splitlines())

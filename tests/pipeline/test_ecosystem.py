@@ -69,7 +69,7 @@ def test_a_cluster_runs_a_study_with_its_configfile_and_overrides(fresh, documen
 
 
 def test_the_reason_for_a_failure_on_a_node_reaches_the_terminal(fresh, documented):
-    fresh.edit_code("steps/preflight.py", "64_000_000", "64")
+    fresh.edit_code("pipeline/preflight.py", "64_000_000", "64")
     fresh.edit("first.csv", "first.csv, filter: x > 0")
     fresh.edit("\n1.0,", "\noops,", "first.csv")
     fresh.command("qsub", QSUB)

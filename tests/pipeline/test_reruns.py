@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from snakefit.steps import pipeline
+from snakefit.pipeline import pipeline
 
 CONFIG = "config/config.yaml"
 ENDING = {"leaderboard", "report"}
@@ -59,9 +59,9 @@ def test_a_change_reruns_what_depends_on_it_although_its_file_is_old(finished, f
         ("report/templates/report.html", {"report"}),
         ("report/figures/style.py", FIGURES),
         ("report/text.py", {"diagnose/line", "diagnose/lasso", "report"}),
-        ("steps/publish.py", FIGURES | ENDING),
-        ("solvers/lasso.py", LINE | LASSO | ENDING),
-        ("tables/read.py", {"read/first", "read/second", "clean/first", "clean/second"} | LINE | LASSO | ENDING),
+        ("pipeline/publish.py", FIGURES | ENDING),
+        ("linalg/lasso.py", LINE | LASSO | ENDING),
+        ("io/read.py", {"read/first", "read/second", "clean/first", "clean/second"} | LINE | LASSO | ENDING),
     ],
 )
 def test_a_code_edit_reruns_what_depends_on_it(finished, file, jobs):
@@ -72,12 +72,12 @@ def test_a_code_edit_reruns_what_depends_on_it(finished, file, jobs):
 @pytest.mark.parametrize(
     ("entry", "parts"),
     [
-        ("steps/data.py", pipeline._DATA_CODE),
-        ("analysis/results.py", pipeline._MODEL_CODE),
-        ("steps/models.py", pipeline._TEXT_CODE),
-        ("analysis/leaderboard.py", pipeline._LEADERBOARD_CODE),
+        ("pipeline/data.py", pipeline._DATA_CODE),
+        ("results/results.py", pipeline._MODEL_CODE),
+        ("pipeline/models.py", pipeline._TEXT_CODE),
+        ("validation/leaderboard.py", pipeline._LEADERBOARD_CODE),
         ("report/figures/__init__.py", pipeline._FIGURE_CODE),
-        ("steps/publish.py", pipeline._REPORT_CODE),
+        ("pipeline/publish.py", pipeline._REPORT_CODE),
     ],
 )
 def test_a_code_hash_covers_all_that_its_jobs_import(entry, parts):

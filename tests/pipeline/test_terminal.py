@@ -27,7 +27,7 @@ def test_other_runs_do_not(finished, flags):
 
 def test_a_long_job_shows_progress(fresh):
     fresh.edit_code("parallel.py", "REPORTS = 10", "REPORTS = -1")
-    fresh.edit_code("steps/__main__.py", "SIGNS = 30", "SIGNS = 0.01")
+    fresh.edit_code("pipeline/__main__.py", "SIGNS = 30", "SIGNS = 0.01")
     output = fresh.run("results/experiments/line/outliers.csv", "--quiet")
     assert re.search(r"snakefit remove_outliers line: blocks of rows: 1 of \d+", output)
     assert "snakefit remove_outliers line: still working" in output

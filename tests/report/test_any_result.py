@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 import snakefit
-from snakefit.analysis.leaderboard import rank
-from snakefit.config.keys import Report
 from snakefit.config.plan import Manifest
+from snakefit.config.report import Report
+from snakefit.data.audit import audit
+from snakefit.data.clean import select_rows
 from snakefit.report import page, paper, prose
 from snakefit.report.figures import draw_all
 from snakefit.report.overview import Contest, DataOverview, Overview, StudyOverview
-from snakefit.tables.audit import audit
-from snakefit.tables.clean import select_rows
+from snakefit.validation.leaderboard import rank
 from support import simulated
 
 FRAME = simulated(n=60)

@@ -1,5 +1,5 @@
 try:
-    from snakefit.steps.snakefile import close_with, load_study
+    from snakefit.pipeline.snakefile import close_with, load_study
 except ModuleNotFoundError as error:
     # Also under --sdm conda: Snakemake itself checks the config and the data.
     raise SystemExit(f"snakefit: {error}. Install snakefit into the environment that runs Snakemake.")

@@ -12,24 +12,24 @@ from typing import Any, TypeAlias
 import msgspec
 import pandas as pd
 
-from snakefit.analysis.experiment import Experiment
-from snakefit.analysis.model import Model, load_model
-from snakefit.analysis.new_rows import prediction_source
-from snakefit.analysis.results import Results
-from snakefit.analysis.schemas import TABLES
 from snakefit.config.convert import fields_of
-from snakefit.config.keys import Dataset
+from snakefit.config.dataset import Dataset
 from snakefit.config.nodes import from_python
 from snakefit.config.plan import resolve
+from snakefit.data.clean import select_rows
+from snakefit.data.folds import Folds
 from snakefit.errors import SnakefitError
+from snakefit.io.frames import from_frame
+from snakefit.io.output import Block, header
+from snakefit.io.table import Table
 from snakefit.parallel import serial_blas
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
-from snakefit.tables.clean import select_rows
-from snakefit.tables.folds import Folds
-from snakefit.tables.frames import from_frame
-from snakefit.tables.output import Block, header
-from snakefit.tables.table import Table
+from snakefit.results.model import Model, load_model
+from snakefit.results.new_rows import prediction_source
+from snakefit.results.results import Results
+from snakefit.results.tables import TABLES
+from snakefit.validation.grid_search import GridSearch
 
 Data: TypeAlias = pd.DataFrame | str | PathLike[str]
 
@@ -47,7 +47,7 @@ def fit(data: Data, formula: str, **keys: Any) -> "Study":
     table = _table(data, dataset)
     with serial_blas():
         folds = Folds(table, select_rows(table, dataset).rows, dataset.validation)
-        return Study(Results(Experiment(plan.experiments["fit"], folds)), dataset)
+        return Study(Results(GridSearch(plan.experiments["fit"], folds)), dataset)
 
 
 def load(path: str | PathLike[str]) -> "SavedModel":
@@ -145,7 +145,7 @@ def _name(data: Data) -> str:
 def _table(data: Data, dataset: Dataset) -> Table:
     if not isinstance(data, str | PathLike):
         return from_frame(data.to_pandas() if hasattr(type(data), "to_pandas") else pd.DataFrame(data), dataset)
-    from snakefit.tables.read import read_table
+    from snakefit.io.read import read_table
 
     folder = Path(tempfile.mkdtemp(prefix="snakefit-"))
     try:

@@ -58,7 +58,7 @@ def initialise(table: str | None, target: str | None) -> None:
             f"{_CONFIG} already exists, and is left as it is. Move it away, or start in another folder."
         )
     if table and target:
-        from snakefit.steps.starter import starter_config
+        from snakefit.pipeline.starter import starter_config
 
         files = {_CONFIG: starter_config(table, target).encode()}
     else:

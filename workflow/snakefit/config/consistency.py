@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from snakefit.config.keys import Dataset, Experiment, OutlierRule
+from snakefit.config.dataset import Dataset
+from snakefit.config.experiment import Experiment, OutlierRule
 
 _SHRINKS = ("a penalty or a prior", lambda settings: settings.method != "ols")
 _BAYESIAN = ("`method: bayesian`", lambda settings: settings.method == "bayesian")

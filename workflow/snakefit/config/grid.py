@@ -8,7 +8,7 @@ import msgspec
 
 from snakefit import limits
 from snakefit.config.convert import build
-from snakefit.config.keys import Experiment
+from snakefit.config.experiment import Experiment
 from snakefit.config.nodes import Node, Text
 from snakefit.errors import suggestion
 

@@ -8,9 +8,11 @@ import msgspec
 from snakefit import limits
 from snakefit.config.consistency import dataset_conflicts, experiment_conflicts
 from snakefit.config.convert import build, fields_of
+from snakefit.config.dataset import Dataset
 from snakefit.config.grid import VariantPlan, expand
-from snakefit.config.keys import Config, Dataset, Report
 from snakefit.config.nodes import Node, Text
+from snakefit.config.report import Report
+from snakefit.config.study import Config
 from snakefit.errors import SnakefitError, shortened, suggestion
 
 _NAME = re.compile(r"\w[\w.-]{0,59}")

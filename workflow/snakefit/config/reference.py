@@ -8,24 +8,27 @@ from typing import Any
 
 import msgspec
 
-from snakefit.config import keys
 from snakefit.config.convert import accepted, alternatives, fields_of
+from snakefit.config.dataset import Dataset, Read, Validation
+from snakefit.config.experiment import DependentErrors, Experiment, OutlierRule
+from snakefit.config.report import Report
+from snakefit.config.study import Config
 
 _SECTIONS = {
-    "datasets": keys.Dataset,
-    "read": keys.Read,
-    "validation": keys.Validation,
-    "experiments": keys.Experiment,
-    "outliers": keys.OutlierRule,
-    "errors": keys.DependentErrors,
-    "report": keys.Report,
+    "datasets": Dataset,
+    "read": Read,
+    "validation": Validation,
+    "experiments": Experiment,
+    "outliers": OutlierRule,
+    "errors": DependentErrors,
+    "report": Report,
 }
 _GENERATED = re.compile(r"(?<=<!-- keys -->\n).*(?=<!-- end of keys -->)", re.DOTALL)
 
 
 def schema() -> str:
-    document = msgspec.json.schema(keys.Config)
-    for kind in (keys.Config, *_SECTIONS.values()):
+    document = msgspec.json.schema(Config)
+    for kind in (Config, *_SECTIONS.values()):
         definition = document["$defs"][kind.__name__]
         for key, field in fields_of(kind).items():
             entry = definition["properties"][key]

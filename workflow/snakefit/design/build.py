@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 
 from snakefit import limits
 from snakefit.arrays import Integers
+from snakefit.data.evaluate import check_levels, constant
+from snakefit.data.expressions import OPERATORS, Expr, call
 from snakefit.design.design import Design, Monomial, Term
 from snakefit.design.features import Category, Feature, Numeric
 from snakefit.design.formula import BASES, CATEGORIES, Formula
 from snakefit.design.placing import Placer, arguments, whole_number
 from snakefit.design.target import place_target
 from snakefit.errors import SnakefitError
-from snakefit.tables.evaluate import check_levels, constant
-from snakefit.tables.expressions import OPERATORS, Expr, call
-from snakefit.tables.table import Table
+from snakefit.io.table import Table
 
 Named = list[tuple[str, Monomial]]
 # The factors of a term, and those among them that leave out their reference level.

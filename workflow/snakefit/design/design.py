@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats
+from snakefit.data.evaluate import Reader, numbers
 from snakefit.design.features import Basis, Category, Feature, Numeric
 from snakefit.design.target import Target
-from snakefit.tables.evaluate import Reader, numbers
 
 Atom: TypeAlias = tuple[int, int, int]
 """A feature's index, which of its parts (a level or a basis function), and a power."""

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
-from snakefit.tables.evaluate import Reader, evaluate, numbers
-from snakefit.tables.expressions import Expr
-from snakefit.tables.table import Coded, number_label
+from snakefit.data.evaluate import Reader, evaluate, numbers
+from snakefit.data.expressions import Expr
+from snakefit.io.table import Coded, number_label
 
 
 class Numeric(msgspec.Struct, frozen=True, tag="numeric"):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from snakefit import limits
+from snakefit.data import expressions
+from snakefit.data.evaluate import check_functions
+from snakefit.data.expressions import NAME, QUOTED, Expr
 from snakefit.errors import SnakefitError, shortened
-from snakefit.tables import expressions
-from snakefit.tables.evaluate import check_functions
-from snakefit.tables.expressions import NAME, QUOTED, Expr
 
 BASES = ("poly", "bs", "cr", "gaussian", "sigmoid", "fourier")
 CATEGORIES = ("C", "factor", "as.factor", "relevel")

@@ -6,11 +6,11 @@ import numpy as np
 
 from snakefit import limits
 from snakefit.arrays import Floats, Integers
+from snakefit.data import evaluate
+from snakefit.data.expressions import Expr, call
 from snakefit.design.features import Basis, Category, Numeric
 from snakefit.errors import SnakefitError, counted, listing, suggestion
-from snakefit.tables import evaluate
-from snakefit.tables.expressions import Expr, call
-from snakefit.tables.table import Coded, Table, Values, number_label
+from snakefit.io.table import Coded, Table, Values, number_label
 
 _REMEDY = "Correct the data, leave such rows out with `filter` or `exclude`, or change the term."
 _SIGNATURES = {

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats
+from snakefit.data.evaluate import constant
+from snakefit.data.expressions import Expr
 from snakefit.design.placing import Placer
 from snakefit.errors import SnakefitError
-from snakefit.tables.evaluate import constant
-from snakefit.tables.expressions import Expr
 
 _EXACT_NODES = 1000
 

@@ -8,11 +8,14 @@ from typing import Any
 
 import msgspec
 
-from snakefit.analysis import schemas
+from snakefit.checks.schemas import Finding
 from snakefit.config.grid import VariantPlan
 from snakefit.config.plan import ExperimentPlan, Manifest
-from snakefit.tables import audit
-from snakefit.tables.output import read_csv
+from snakefit.data import audit
+from snakefit.inference.schemas import Summary
+from snakefit.io.output import read_csv
+from snakefit.results.tables import TABLES, Labelled
+from snakefit.validation.schemas import BASELINE, Standing
 
 CAPTIONS = "captions.json"
 
@@ -31,12 +34,12 @@ class Caption(msgspec.Struct):
 class Overview:
     """`load` gives a table by its name, and is asked only for those that are used."""
 
-    def __init__(self, plan: ExperimentPlan, load: Callable[[str], schemas.Labelled], folder: Path = Path()) -> None:
+    def __init__(self, plan: ExperimentPlan, load: Callable[[str], Labelled], folder: Path = Path()) -> None:
         self.plan, self.table, self.folder = plan, cache(load), folder
 
     @classmethod
     def read(cls, plan: ExperimentPlan, folder: Path) -> "Overview":
-        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", schemas.TABLES[name])), folder)
+        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", TABLES[name])), folder)
 
     @cached_property
     def shown(self) -> VariantPlan:
@@ -49,11 +52,11 @@ class Overview:
         return [row for label, row in self.table(table) if label == self.shown.label]
 
     @property
-    def summary(self) -> schemas.Summary:
+    def summary(self) -> Summary:
         return self.rows("summary")[0]
 
     @property
-    def warnings(self) -> list[schemas.Finding]:
+    def warnings(self) -> list[Finding]:
         return [finding for finding in self.rows("findings") if finding.severity == "warning"]
 
     @property
@@ -85,15 +88,15 @@ class Contest:
 
     dataset: str
     target: str
-    standings: list[schemas.Standing]
+    standings: list[Standing]
 
     @property
-    def ranked(self) -> list[schemas.Standing]:
-        return [row for row in self.standings if row.rank and row.experiment != schemas.BASELINE]
+    def ranked(self) -> list[Standing]:
+        return [row for row in self.standings if row.rank and row.experiment != BASELINE]
 
     @property
-    def baseline(self) -> schemas.Standing:
-        return next(row for row in self.standings if row.experiment == schemas.BASELINE)
+    def baseline(self) -> Standing:
+        return next(row for row in self.standings if row.experiment == BASELINE)
 
 
 @dataclass
@@ -111,12 +114,10 @@ class StudyOverview:
     @classmethod
     def read(cls, manifest: Manifest, results: Path) -> "StudyOverview":
         contests: dict[tuple[str, str], Contest] = {}
-        for _, row in read_csv(results / "leaderboard.csv", schemas.Standing):
+        for _, row in read_csv(results / "leaderboard.csv", Standing):
             contests.setdefault((row.dataset, row.target), Contest(row.dataset, row.target, [])).standings.append(row)
         ordered = sorted(contests.values(), key=lambda contest: -len(contest.standings))
-        names = [
-            row.experiment for contest in ordered for row in contest.standings if row.experiment != schemas.BASELINE
-        ]
+        names = [row.experiment for contest in ordered for row in contest.standings if row.experiment != BASELINE]
         return cls(
             manifest,
             ordered,

@@ -8,10 +8,10 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from snakefit.analysis.schemas import BASELINE
 from snakefit.errors import counted, shortened
 from snakefit.report import paper, prose, rounding
 from snakefit.report.overview import Caption, Overview, StudyOverview
+from snakefit.validation.schemas import BASELINE
 
 _FIGURE_BYTES = 5_000_000
 _TABLE_ROWS = 3000

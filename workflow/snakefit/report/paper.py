@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from snakefit.analysis import schemas
 from snakefit.errors import counted, listing
+from snakefit.inference.schemas import Coefficient
 from snakefit.report import prose
 from snakefit.report.overview import Overview, StudyOverview
 from snakefit.report.rounding import fixed, number, within
@@ -52,7 +52,7 @@ def _comparisons(study: StudyOverview) -> Iterator[_Comparison]:
             )
 
 
-def _estimate(row: schemas.Coefficient) -> str:
+def _estimate(row: Coefficient) -> str:
     stars = "*" * sum(row.p_value < level for level in (0.05, 0.01, 0.001))
     error = within(row.std_error, row.std_error)
     return within(row.estimate, row.std_error) + stars + (f" ({error})" if error else "")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from snakefit.config.keys import Experiment, Validation
+from snakefit.config.dataset import Validation
+from snakefit.config.experiment import Experiment
 from snakefit.design.equations import linear_combination
 from snakefit.errors import counted, listing
 from snakefit.report.overview import Contest, Overview, StudyOverview

@@ -8,10 +8,10 @@ from pathlib import Path
 import matplotlib
 import msgspec
 
-from snakefit.analysis.results import Results
 from snakefit.report.figures import checks, descent, effects, fits, selection, style
 from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import CAPTIONS, Overview
+from snakefit.results.results import Results
 
 
 def draw_all(results: Results, overview: Overview, folder: Path, formats: Sequence[str]) -> None:

@@ -6,18 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import betaincinv, ndtri
 
-from snakefit.analysis.diagnostics import Residuals
-from snakefit.analysis.estimators import estimate
-from snakefit.analysis.training import Training
-from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats, Integers
-from snakefit.config.keys import OutlierRule
+from snakefit.checks.residuals import Residuals
+from snakefit.config.experiment import OutlierRule
 from snakefit.errors import counted
+from snakefit.estimators.base import estimate
+from snakefit.fitting.training import Training
+from snakefit.io.table import Rows
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, GREY, RED, Chart
 from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import Caption
-from snakefit.tables.table import Rows
+from snakefit.validation.variant import Variant
 
 _TAIL_POINTS = 150
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snakefit.analysis.descending import descent_objective
-from snakefit.analysis.variant import Variant
+from snakefit.estimators.descent import descent_objective
+from snakefit.linalg.descent import Descent
 from snakefit.report.figures import style
 from snakefit.report.figures.style import COLOURS, INK, Chart
 from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import Caption
-from snakefit.solvers.descent import Descent
+from snakefit.validation.variant import Variant
 
 Runs = dict[str, list[tuple[Variant, Descent]]]
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from snakefit.analysis.schemas import Coefficient
 from snakefit.arrays import Floats
+from snakefit.inference.schemas import Coefficient
+from snakefit.io.table import Coded, Values, number_label
 from snakefit.report import prose
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, GREY, Chart
 from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import Caption
-from snakefit.tables.table import Coded, Values, number_label
 
 _MOST_TERMS = 25
 _MOST_PANELS = 6

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
-from snakefit.analysis.estimators import least_squares_fit
-from snakefit.analysis.variant import Variant
 from snakefit.errors import listing
+from snakefit.estimators.base import least_squares_fit
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, RED, Chart
 from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import Caption
+from snakefit.validation.variant import Variant
 
 _DRAWS = 20
 

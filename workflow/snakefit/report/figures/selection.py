@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats
 from snakefit.report import prose
 from snakefit.report.figures import style
 from snakefit.report.figures.style import BLUE, COLOURS, GREY, INK, RED, Chart
 from snakefit.report.figures.subject import Subject
 from snakefit.report.overview import Caption
+from snakefit.validation.variant import Variant
 
 _MOST_LISTED = 25
 _MOST_TUNED = 3

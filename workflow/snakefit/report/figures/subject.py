@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from snakefit.analysis.diagnostics import Residuals
-from snakefit.analysis.results import Results
-from snakefit.analysis.scoring import smear_of
-from snakefit.analysis.variant import Variant
 from snakefit.arrays import Floats, Integers
+from snakefit.checks.residuals import Residuals
 from snakefit.design.design import Design
 from snakefit.errors import listing, shortened
+from snakefit.io.table import Coded, Values
 from snakefit.report.overview import Overview
-from snakefit.tables.table import Coded, Values
+from snakefit.results.results import Results
+from snakefit.validation.scoring import smear_of
+from snakefit.validation.variant import Variant
 
 _SAMPLE = 200_000
 _CURVE_POINTS = 200

@@ -1,1 +1,0 @@
-"""Fitting, validation, inference, diagnostics and comparison."""

@@ -1,0 +1,117 @@
+"""The keys of an experiment."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from snakefit.config.keys import Count, Keys, Penalty, Positive, Share, about
+
+Method = Literal["ols", "ridge", "lasso", "elastic_net", "bayesian", "additive", "huber", "quantile"]
+RuleName = Literal["keep", "bonferroni", "studentized", "cooks", "iqr"]
+
+
+class OutlierRule(Keys, frozen=True, kw_only=True):
+    """One pass that removes rows before the fit, redone inside every training set."""
+
+    rule: Annotated[RuleName, about("Which statistic judges a row.")]
+    alpha: Annotated[Share, about("For `bonferroni`: the family-wise error rate.")] = 0.05
+    threshold: Annotated[Positive | None, about("For `studentized`, `cooks` and `iqr`.", "3, 1 and 1.5")] = None
+    columns: Annotated[tuple[str, ...], about("For `iqr`: the columns to fence.", "the target")] = ()
+
+    @property
+    def cutoff(self) -> float:
+        return self.threshold or {"studentized": 3.0, "cooks": 1.0, "iqr": 1.5}.get(self.rule, self.alpha)
+
+
+class DependentErrors(Keys, frozen=True, kw_only=True):
+    """Standard errors for rows that are not independent. Give one key."""
+
+    cluster: Annotated[str | None, about("Column whose groups may be correlated within.")] = None
+    hac: Annotated[Annotated[int, Meta(ge=0, le=10_000)] | None, about("Lags of Newey-West errors.")] = None
+
+
+class Experiment(Keys, frozen=True, kw_only=True):
+    """A model, or a grid of them."""
+
+    dataset: Annotated[str | None, about("Name of a dataset.", "the only one")] = None
+    formula: Annotated[str, about("The model, such as `height ~ weight + age`.")]
+    method: Annotated[Method, about("The estimator.")] = "ols"
+    lambda_: Annotated[
+        Penalty | Annotated[tuple[Penalty, ...], Meta(min_length=1, max_length=1000)] | None,
+        about("Strength of the penalty. One number is used as it is; a list is tuned.", "100 values, tuned"),
+    ] = field(default=None, name="lambda")
+    ridge_share: Annotated[float, Meta(ge=0, le=1), about("For `elastic_net`: 1 is ridge, 0 is lasso.")] = 0.5
+    standardize: Annotated[bool, about("Penalties and priors act on columns scaled to standard deviation 1.")] = True
+    penalize_intercept: Annotated[bool, about("Penalise the intercept too. Needs `standardize: false`.")] = False
+    noise_sd: Annotated[Positive | None, about("For `bayesian`: sd of the noise.", "most evidence")] = None
+    prior_sd: Annotated[Positive | None, about("For `bayesian`: sd of each slope's prior.", "most evidence")] = None
+    pairs: Annotated[
+        Annotated[int, Meta(ge=0, le=100)] | None,
+        about("For `additive`: the most pairs of predictors. 0 keeps it purely additive.", "those that matter"),
+    ] = None
+    quantile: Annotated[Share, about("For `quantile`: which quantile of the target to fit.")] = 0.5
+    impute: Annotated[bool, about("Keep rows with missing predictors, filling the gaps.")] = False
+    solver: Annotated[
+        Literal["exact", "pinv", "newton", "batch", "stochastic", "minibatch"], about("How the optimum is found.")
+    ] = "exact"
+    learning_rate: Annotated[Positive | None, about("For descent: the step size.", "chosen to converge")] = None
+    epochs: Annotated[
+        Annotated[int, Meta(ge=1, le=1_000_000)] | None,
+        about("For descent: the most passes over the data.", "10,000; 500 for `stochastic` and `minibatch`"),
+    ] = None
+    batch_size: Annotated[Count, about("For `minibatch`: rows in a step.")] = 32
+    tolerance: Annotated[
+        Positive | None,
+        about("For descent: the distance from the optimum to stop at.", "1e-8; 0.01 for `stochastic` and `minibatch`"),
+    ] = None
+    outliers: Annotated[RuleName | OutlierRule, about("A rule's name, or see [outliers](#outliers).")] = "keep"
+    weights: Annotated[str | None, about("Column of precision weights.")] = None
+    errors: Annotated[
+        Literal["classical", "hc0", "hc1", "hc2", "hc3"] | DependentErrors,
+        about("For `ols`: the kind of standard errors, or see [errors](#errors)."),
+    ] = "classical"
+    level: Annotated[Share, about("Level of every interval.")] = 0.95
+    intervals: Annotated[
+        Literal["normal", "calibrated"] | None,
+        about(
+            "Prediction intervals from normal theory, or from out-of-fold errors.",
+            "`calibrated` for `additive`, `huber` and `quantile`; else `normal`",
+        ),
+    ] = None
+    focus: Annotated[tuple[str, ...], about("The terms whose effect is the study's question.")] = ()
+    select: Annotated[Literal["one_se", "min"], about("How λ and the best variant are chosen.")] = "one_se"
+    predict: Annotated[str | None, about("Path of a table to predict for.")] = None
+    grid: Annotated[
+        dict[str, Any] | None,
+        about("Maps a key, or a `$name` in the formula, to a list or a range `a..b`. Each combination is a variant."),
+    ] = None
+
+    @property
+    def penalized(self) -> bool:
+        return self.method in ("ridge", "lasso", "elastic_net")
+
+    @property
+    def descends(self) -> bool:
+        return self.solver not in ("exact", "pinv")
+
+    @property
+    def share_of_ridge(self) -> float:
+        return {"lasso": 0.0, "elastic_net": self.ridge_share}.get(self.method, 1.0)
+
+    @property
+    def outlier_rule(self) -> OutlierRule:
+        return OutlierRule(rule=self.outliers) if isinstance(self.outliers, str) else self.outliers
+
+    @property
+    def cluster(self) -> str | None:
+        return None if isinstance(self.errors, str) else self.errors.cluster
+
+    @property
+    def other_columns(self) -> list[tuple[str, str]]:
+        """The columns that keys other than the formula name, each with its key."""
+        named = [
+            ("weights", self.weights),
+            ("errors", self.cluster),
+            *(("outliers", c) for c in self.outlier_rule.columns),
+        ]
+        return [(key, column) for key, column in named if column]

@@ -1,0 +1,1 @@
+"""Cleaning, auditing and splitting a table, and expressions on its columns."""

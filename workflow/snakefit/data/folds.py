@@ -1,0 +1,163 @@
+"""Training and test sets, each a union of the cells of some partition of a dataset's rows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snakefit.arrays import Integers, Mask
+from snakefit.config.dataset import Validation
+from snakefit.io.table import Table
+
+_LEARNING_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
+_LEARNING_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Subset:
+    partition: str
+    cells: tuple[int, ...]
+
+    def holds(self, labels: Integers) -> Mask:
+        """Which of the rows with these cell labels belong. Label -1 is outside every subset."""
+        table = np.zeros(max(labels.max(initial=0), *self.cells) + 2, bool)
+        table[list(self.cells)] = True
+        return table[labels]
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Subset
+    test: Subset
+    repeat: int = 0
+    fold: int = 0
+
+
+class Folds:
+    def __init__(self, table: Table, rows: Integers, validation: Validation) -> None:
+        self.table, self.rows, self.validation = table, rows, validation
+        self._labels: dict[str, Integers] = {}
+
+    def labels(self, partition: str) -> Integers:
+        """The cell of each row of the table, or -1."""
+        if partition not in self._labels:
+            self._labels[partition] = np.full(self.table.layout.n_rows, -1, np.int16)
+            kind, _, rest = partition.partition(":")
+            if kind == "repeat":
+                self._labels[partition][self.rows] = self._cut(self.rows, self.validation.seed + int(rest))
+            elif kind == "holdout":
+                self._labels[partition][self.rows] = self._held_out()
+            elif kind == "learning":
+                self._labels[partition][self.rows] = self._learning_cells()
+            else:
+                cells, _, parent = rest.partition(":")
+                rows = np.flatnonzero(Subset(parent, tuple(map(int, cells.split(",")))).holds(self.labels(parent)))
+                self._labels[partition][rows] = self._cut(rows, self.validation.seed)
+        return self._labels[partition]
+
+    def cell_count(self, partition: str) -> int:
+        if partition == "learning":
+            return len(_LEARNING_SHARES) * (_LEARNING_FOLDS + 1)
+        return int(self.labels(partition).max()) + 1
+
+    @cached_property
+    def everything(self) -> Subset:
+        return self._whole("repeat:0")
+
+    @cached_property
+    def outer(self) -> list[Split]:
+        repeats = range(self.validation.repeats)
+        return [split for repeat in repeats for split in self._splits(self._whole(f"repeat:{repeat}"), repeat)]
+
+    @cached_property
+    def holdout(self) -> Split | None:
+        if not self.validation.holdout or set(np.unique(self.labels("holdout"))) - {-1} != {0, 1}:
+            return None
+        return Split(Subset("holdout", (0,)), Subset("holdout", (1,)))
+
+    @cached_property
+    def scored(self) -> list[Split]:
+        return [*self.outer, *filter(None, [self.holdout])]
+
+    def inner(self, train: Subset) -> list[Split]:
+        """The splits that make choices for a model trained on `train`."""
+        if train == self.everything:
+            return self.outer
+        splits = self._splits(train, 0)
+        if len(splits) >= 2:
+            return splits
+        return self._splits(self._whole(f"anew:{','.join(map(str, train.cells))}:{train.partition}"), 0)
+
+    @cached_property
+    def learning(self) -> list[list[Split]]:
+        """For each of several growing shares of the training rows, splits for the last few folds."""
+        steps = len(_LEARNING_SHARES)
+        merged = sorted({int(self._learning_fold(cell)) for cell in self.everything.cells})
+        tested = [split.test.cells[0] for split in self.outer if split.repeat == 0][-_LEARNING_FOLDS:]
+
+        def split(fold: int, step: int) -> Split:
+            others = [other for other in merged if other < fold or (other > fold and not self.validation.time)]
+            train = tuple(other * steps + size for other in others for size in range(step + 1))
+            return Split(Subset("learning", train), Subset("learning", tuple(range(fold * steps, (fold + 1) * steps))))
+
+        return [[split(int(self._learning_fold(cell)), step) for cell in tested] for step in range(steps)]
+
+    def _learning_fold(self, cell: Integers | int) -> Integers:
+        return np.maximum(cell - (len(self.everything.cells) - _LEARNING_FOLDS - 1), 0)
+
+    def _learning_cells(self) -> Integers:
+        position = np.random.default_rng(self.validation.seed).permutation(len(self.rows)) / len(self.rows)
+        folds = self._learning_fold(self.labels("repeat:0")[self.rows])
+        return folds * len(_LEARNING_SHARES) + np.searchsorted(_LEARNING_SHARES, position, side="right")
+
+    def _whole(self, partition: str) -> Subset:
+        return Subset(partition, tuple(range(self.cell_count(partition))))
+
+    def _splits(self, subset: Subset, repeat: int) -> list[Split]:
+        splits: list[Split] = []
+        for cell in subset.cells:
+            train = tuple(c for c in subset.cells if c < cell or (c > cell and not self.validation.time))
+            if train:
+                splits.append(
+                    Split(Subset(subset.partition, train), Subset(subset.partition, (cell,)), repeat, len(splits))
+                )
+        return splits
+
+    def _units(self, rows: Integers) -> tuple[Integers | None, int]:
+        """Each row's rank among the groups or times, which are never split, and the number of such units."""
+        if not (name := self.validation.group or self.validation.time):
+            return None, len(rows)
+        ranks = self.table.ranks(name, rows)
+        return ranks, int(ranks.max()) + 1
+
+    def _cut(self, rows: Integers, seed: int) -> Integers:
+        ranks, count = self._units(rows)
+        if self.validation.time and ranks is not None:
+            return _time_blocks(np.bincount(ranks), self.validation.folds + 1)[ranks]
+        folds = min(self.validation.folds, count)
+        cells = np.repeat(np.arange(folds, dtype=np.int16), count // folds + (np.arange(folds) < count % folds))
+        if self.validation.shuffle:
+            cells[np.random.RandomState(seed).permutation(count)] = cells.copy()
+        return cells if ranks is None else cells[ranks]
+
+    def _held_out(self) -> Mask:
+        ranks, count = self._units(self.rows)
+        share = self.validation.holdout or 0.0
+        if self.validation.time and ranks is not None:
+            return ranks >= max(np.sort(ranks)[-math.ceil(share * len(ranks))], 1)
+        held = np.zeros(count, bool)
+        held[np.random.RandomState(self.validation.seed).permutation(count)[: math.ceil(share * count)]] = True
+        return held if ranks is None else held[ranks]
+
+
+def _time_blocks(sizes: Integers, blocks: int) -> Integers:
+    """The block of each time value, given how many rows have it. Spare rows go to the first block."""
+    blocks = min(blocks, len(sizes))
+    starts = np.cumsum(sizes) - sizes
+    total = sizes.sum()
+    cuts = [0]
+    for block in range(1, blocks):
+        nearest = int(np.abs(starts - (total - (blocks - block) * (total // blocks))).argmin())
+        cuts.append(min(max(nearest, cuts[-1] + 1), len(sizes) - (blocks - block)))
+    return np.searchsorted(cuts, np.arange(len(sizes)), side="right") - 1

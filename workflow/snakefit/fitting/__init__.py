@@ -1,0 +1,1 @@
+"""Training sets, as small factors: their rows, outlier rules and scaling."""

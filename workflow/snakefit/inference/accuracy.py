@@ -1,0 +1,105 @@
+"""The user's coefficients to the last digit that the data allows, and how many digits hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snakefit.arrays import Floats
+from snakefit.data.evaluate import numbers
+from snakefit.design.design import Products
+from snakefit.design.features import Numeric
+from snakefit.fitting.training import Training
+from snakefit.io.table import Rows
+from snakefit.linalg.extended import Double
+from snakefit.linalg.least_squares import EPSILON
+from snakefit.validation.variant import Variant
+
+_ALWAYS_REFINE_CELLS = 500_000
+_ENOUGH_DIGITS = 10
+_MOST_DIGITS = 15.0
+_MOST_STEPS = 4
+_PIECE = 8192
+
+
+@dataclass
+class Estimates:
+    beta: Floats
+    rss: float
+    digits: float
+    refined: bool
+
+
+def estimates(variant: Variant) -> Estimates:
+    fit, training = variant.fit(), variant.training
+    beta = training.expansion.coefficients(fit.theta) if fit.beta is None else fit.beta
+    factor, user_root = training.final, training.expansion.to_user @ fit.root
+    spreads = np.linalg.norm(user_root, axis=1)
+    lengths = np.linalg.norm(factor.x, axis=0)
+    # Digits are counted against a coefficient or its standard error, whichever is larger.
+    sizes = np.maximum(np.abs(beta), spreads * max(np.nan_to_num(fit.sigma), 1e-9 * np.linalg.norm(factor.y)))
+    varying = (spreads > 0) & (sizes > 0)
+    if variant.settings.method == "ols":
+        varying[factor.least_squares.aliased] &= variant.settings.solver == "pinv"
+
+    def digits(errors: Floats) -> float:
+        worst = np.max(np.abs(errors[varying]) / sizes[varying], initial=10**-_MOST_DIGITS)
+        return max(float(np.floor(-10 * np.log10(worst)) / 10), 0.0)
+
+    if fit.status == "diverged":
+        return Estimates(beta, fit.rss, np.nan, False)
+    # First-order effect of rounding in the columns' cross-products.
+    reach = np.linalg.norm(factor.y) + lengths @ np.abs(fit.theta)
+    errors = 4 * EPSILON * np.abs(user_root @ fit.root.T) @ lengths * reach if len(beta) <= 2000 else spreads * np.nan
+    if fit.descent:
+        errors = spreads * fit.descent.distance * np.sqrt(fit.rss) + errors
+    expected = digits(errors) if np.isfinite(errors).all() else np.nan
+    worthwhile = expected < _ENOUGH_DIGITS or fit.n * len(beta) <= _ALWAYS_REFINE_CELLS
+    if fit.beta is not None or not worthwhile:
+        noise = factor.residual_noise(fit.theta)
+        return Estimates(beta if fit.rss else _denoised(beta, spreads * noise), fit.rss, expected, False)
+    theta, rss, reached = Double(fit.theta, np.zeros(len(beta))), fit.rss, 0.0
+    for _ in range(_MOST_STEPS):
+        gradient, rss = _gradient(training, theta)
+        whitened = gradient @ fit.root
+        theta, rss = theta + fit.root @ whitened, rss - whitened @ whitened
+        # A step leaves about the same share of its error as the first solution had.
+        before, reached = reached, min(digits(user_root @ whitened) + max(np.nan_to_num(expected) - 1, 0), _MOST_DIGITS)
+        if reached >= _MOST_DIGITS or reached <= before:
+            break
+    beta = training.expansion.exact_coefficients([theta.high, theta.low])
+    if not fit.rss:
+        noise = np.sqrt(max(rss, 0.0)) + 1e-24 * reach
+        return Estimates(_denoised(beta, 4 * spreads * noise), 0.0, reached, True)
+    return Estimates(beta, max(rss, 0.0), reached, True)
+
+
+def _denoised(beta: Floats, noise: Floats) -> Floats:
+    """In a perfect fit, a coefficient that rounding alone could produce is zero."""
+    return np.where(np.abs(beta) <= noise, 0.0, beta)
+
+
+def _lift(values: Floats, feature: Numeric) -> Double:
+    shifted = Double(values) + -feature.shift
+    return Double(shifted.high / feature.scale, shifted.low / feature.scale)
+
+
+def _gradient(training: Training, theta: Double) -> tuple[Floats, float]:
+    """Zᵀ·W·r and the residual sum of squares, with Z and r in double-double."""
+    problem, design = training.problem, training.design
+
+    def sums(part: Rows) -> tuple[Double, float]:
+        read = problem.reader(part)
+        columns = list(Products(design.features, read, lift=_lift).each(design.monomials))
+        residuals = Double(numbers(design.target.expr, read)) + -design.target.shift
+        for column, high, low in zip(columns, theta.high, theta.low, strict=True):
+            residuals = residuals + Double(-high, -low) * column
+        weighted = residuals * problem.weights(part) if problem.weights_column else residuals
+        totals = [(weighted * column).total() for column in columns]
+        gradient = Double(np.array([total.high for total in totals]), np.array([total.low for total in totals]))
+        return gradient, float(weighted.high @ residuals.high)
+
+    gradient, rss = Double(0.0), 0.0
+    # Short pieces keep the many temporary arrays in the processor's cache.
+    for block_gradient, block_rss in problem.map(sums, training.kept, _PIECE):
+        gradient, rss = gradient + block_gradient, rss + block_rss
+    return gradient.high, rss

@@ -1,0 +1,102 @@
+"""One type II test and one generalised variance inflation factor for each term of a least-squares fit."""
+
+from functools import cached_property
+
+import numpy as np
+
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.design.design import Term
+from snakefit.inference import schemas
+from snakefit.inference.inference import Inference
+from snakefit.linalg.factors import householder
+
+
+def anova(inference: Inference) -> list[schemas.Anova]:
+    tested = inference.least_squares and inference.variant.fit().status == "converged"
+    return _Terms(inference).rows() if tested else []
+
+
+def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
+    """The generalised variance inflation factor of some columns: det(C₁₁) · det((C⁻¹)₁₁)."""
+    diagonals = [np.abs(householder(matrix).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
+    with np.errstate(divide="ignore", over="ignore"):
+        return max(float(np.exp(2 * np.log(np.concatenate(diagonals)).sum())), 1.0)
+
+
+class _Terms:
+    """Each term is tested in the model without the terms that contain it."""
+
+    def __init__(self, inference: Inference) -> None:
+        self._inference, self.variant = inference, inference.variant
+        self.training, self.design = inference.training, inference.design
+
+    def rows(self) -> list[schemas.Anova]:
+        if not self.variant.fit().df:
+            return [schemas.Anova(term.name, len(self._kept([term]))) for term in self.design.terms]
+        found, uncertainty = self.training.final.least_squares, self._inference.covariance
+        interactions = [term for term in self.design.terms if len(term.factors) > 1]
+        rows = []
+        for term in self.design.terms:
+            own = self._kept([term])
+            containing = [other for other in interactions if set(term.factors) < set(other.factors)]
+            higher = self._kept(containing)
+            testable = self._testable(own, [term, *containing])
+            if not len(testable):
+                rows.append(schemas.Anova(term.name, 0))
+                continue
+            own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ found.root[own]
+            rows_of_root = np.vstack([self._whitened(higher), own_rows])
+            basis = np.linalg.qr(rows_of_root.T)[0]
+            wald = uncertainty.wald(basis, found.effects) - uncertainty.wald(basis[:, : len(higher)], found.effects)
+            squares = float(np.sum((found.effects @ basis[:, len(higher) :]) ** 2))
+            squares *= squares > self.training.final.y_noise**2
+            test = uncertainty.f_test(float(np.maximum(wald, 0)), len(testable))
+            rows.append(schemas.Anova(term.name, len(testable), squares, *test, self._gvif(own)))
+        return rows
+
+    def _testable(self, columns: Integers, dropped: list[Term]) -> Floats:
+        """The combinations of these columns that no aliased column would take over if the terms were dropped."""
+        found = self.training.final.least_squares
+        others = np.setdiff1d(found.aliased, [column for term in dropped for column in range(term.start, term.stop)])
+        if not len(others) or not len(columns):
+            return np.eye(len(columns))
+        lengths = np.linalg.norm(self.training.final.x, axis=0)
+        others = others[lengths[others] > 0]
+        shares = (found.root[columns] @ found.projection[:, others]) * lengths[columns, None] / lengths[others]
+        directions, values, _ = np.linalg.svd(shares)
+        return directions[:, np.count_nonzero(values > 1e-8) :].T * lengths[columns]
+
+    def _kept(self, terms: list[Term]) -> Integers:
+        columns = np.array([column for term in terms for column in range(term.start, term.stop)], int)
+        return columns[self._is_kept[columns]]
+
+    @cached_property
+    def _is_kept(self) -> Mask:
+        return np.isin(np.arange(len(self.design.names)), self.training.final.least_squares.kept)
+
+    @cached_property
+    def _reference_roots(self) -> tuple[Floats, Floats]:
+        root = (
+            self.training.final.least_squares.root
+            if self.variant.settings.solver == "pinv"
+            else self.variant.fit().root
+        )
+        return root, self.training.expansion.to_user @ root
+
+    def _self_contained(self, columns: Integers, known: Integers | None = None) -> bool:
+        """Whether these user's coefficients depend on no working ones but their own and the `known`."""
+        sources = self.training.expansion.to_user[columns].indices
+        return bool(np.isin(sources[self._is_kept[sources]], np.append(columns, [] if known is None else known)).all())
+
+    def _whitened(self, columns: Integers, known: Integers | None = None) -> Floats:
+        """Rows that span the hypothesis on these coefficients. The working ones, where they do, are more accurate."""
+        return self._reference_roots[not self._self_contained(columns, known)][columns]
+
+    def _gvif(self, columns: Integers) -> float:
+        working, user = self._reference_roots
+        factor = self.training.final
+        parts = self.training.expansion.to_working[:, columns].nonzero()[0]
+        if self._self_contained(columns) and set(parts) - set(columns) <= ({0} if self.design.intercept else set()):
+            x = factor.x[:, columns]
+            return inflation(factor.centred(x) if self.design.intercept else x, working[columns])
+        return inflation(self._inference.user_columns[:, columns], user[columns])

@@ -1,0 +1,59 @@
+"""Rows of totals or means that a spreadsheet has added to its data."""
+
+import re
+
+import numpy as np
+
+from snakefit.arrays import Floats
+from snakefit.config.dataset import Dataset
+from snakefit.io.table import Coded, Table, is_missing
+
+_SUMMARY = re.compile(r"(grand )?(totals?|totale|totaal|sum|suma|summe|soma|gesamt|mean|average):?", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"sub[- ]?total:?", re.IGNORECASE)
+
+
+def summary_rows(table: Table, dataset: Dataset) -> dict[int, str]:
+    """Rows that are labelled as totals or means, or that add up the others, each with what gives it away."""
+    n_rows, columns = table.layout.n_rows, table.layout.columns
+    if n_rows < 3:
+        return {}
+    # Notes or a row of means may follow the totals.
+    ends = [0, *range(max(n_rows - 3, 2), n_rows)]
+    found, addends, gaps = {}, dict.fromkeys(ends, 0), np.zeros(len(ends), bool)
+    for name, column in columns.items():
+        values = table.whole(name)
+        gaps |= is_missing(table.read(name, np.array(ends)))
+        labels = {row: text for row, text in column.strays.items() if row in ends or _SUBTOTAL.fullmatch(text)}
+        if isinstance(values, Coded):
+            labels = {} if name in dataset.categorical else _rare_labels(values, ends)
+        elif column.kind == "number":
+            for row in ends:
+                addends[row] += _addends(values[row], values[:row] if row else values[1:])
+        for row, text in labels.items():
+            if _SUMMARY.fullmatch(text) or _SUBTOTAL.fullmatch(text):
+                found[row] = (
+                    f"is labelled '{text}' (if that is a level like any other, list '{name}' under `categorical`)"
+                )
+    for row, gap in zip(ends, gaps, strict=True):
+        # A few small numbers may add up by chance.
+        if addends[row] >= (3 if gap else 7):
+            found.setdefault(row, "is the sum of the other rows (if by chance, move it to the middle of the file)")
+    return dict(sorted(found.items()))
+
+
+def _rare_labels(values: Coded, ends: list[int]) -> dict[int, str]:
+    """Labels that only one row at an end has, and subtotals. A 'total' that recurs is an ordinary level."""
+    rows = [row for row in ends if values.codes[row] >= 0 and np.count_nonzero(values.codes == values.codes[row]) == 1]
+    subtotals = [values.labels.index(label) for label in filter(_SUBTOTAL.fullmatch, values.labels)]
+    rows += np.flatnonzero(np.isin(values.codes, subtotals)).tolist()
+    return {row: values.labels[values.codes[row]] for row in rows}
+
+
+def _addends(total: float, others: Floats) -> int:
+    """How many different numbers `others` holds, if `total` exceeds each of them and is their sum but for rounding."""
+    if not np.isfinite(total) or (np.abs(others[:100]) >= abs(total)).any():
+        return 0
+    others = others[np.isfinite(others) & (others != 0)]
+    if len(others) < 3 or np.abs(others).max() >= abs(total):
+        return 0
+    return len(np.unique(others)) if abs((others / total).sum() - 1) < 1e-3 else 0

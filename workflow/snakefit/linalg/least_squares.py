@@ -1,0 +1,103 @@
+"""Least squares with an explicit rank. Of columns that depend on each other, the earlier ones are kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, qr, solve_triangular
+
+from snakefit.arrays import Floats, Integers
+from snakefit.linalg.factors import householder, lengths
+
+EPSILON = float(np.finfo(float).eps)
+
+
+def rounding_noise(columns: Floats, offsets: Floats | float) -> Floats:
+    """How long a vector of rounding errors in each column can be. `offsets` are the lengths of their shifts."""
+    return EPSILON * (256 * lengths(columns) + 16 * offsets)
+
+
+@dataclass
+class LeastSquares:
+    """With Q the orthonormal columns x @ root, `effects` is Qᵀy and `theta` is root @ effects."""
+
+    kept: Integers
+    root: Floats
+    effects: Floats
+    theta: Floats
+    rss: float
+    perfect: bool
+    # Qᵀx, for every column.
+    projection: Floats
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def aliased(self) -> Integers:
+        return np.delete(np.arange(len(self.theta)), self.kept)
+
+    def null_vectors(self, most: int | None = None) -> Floats:
+        """For each aliased column, the coefficients that combine it with the kept ones into zero."""
+        aliased = self.aliased[:most]
+        vectors = -self.root @ self.projection[:, aliased]
+        vectors[aliased, np.arange(len(aliased))] = 1
+        return vectors
+
+
+def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float) -> LeastSquares:
+    kept = np.flatnonzero(lengths(x) > noise_x)
+    found = _solve_on(kept, x, y) if len(kept) <= len(x) else None
+    # Column j of the root makes a unit vector from the columns up to j. If their noise could too, j adds nothing.
+    if found is None or not np.all(noise_x @ np.abs(found.root) < 1):
+        found = _solve_on(_independent(x, noise_x, kept), x, y)
+        assert found
+    found.perfect = bool(np.sqrt(found.rss) <= noise_y + noise_x @ np.abs(found.theta))
+    found.rss *= not found.perfect
+    return found
+
+
+def _solve_on(kept: Integers, x: Floats, y: Floats) -> LeastSquares | None:
+    rank, width = len(kept), x.shape[1]
+    order = np.concatenate([kept, np.delete(np.arange(width), kept)])
+    triangle = householder(np.column_stack([x[:, kept], y, x[:, order[rank:]]]))
+    root, theta = np.zeros((width, rank)), np.zeros(width)
+    effects = triangle[:rank, rank]
+    if rank:
+        root[kept], singular = lapack.dtrtri(triangle[:rank, :rank])
+        if singular or not np.isfinite(root).all():
+            return None
+        theta[kept] = lapack.dtrtrs(triangle[:rank, :rank], effects)[0]
+    projection = np.empty((rank, width))
+    projection[:, order] = np.delete(triangle[:rank], rank, axis=1)
+    return LeastSquares(kept, root, effects, theta, float(np.sum(triangle[rank:, rank] ** 2)), False, projection)
+
+
+def _independent(x: Floats, noise: Floats, candidates: Integers) -> Integers:
+    """Gram-Schmidt, twice over, skipping each column that adds no more than noise."""
+    size = min(len(x), len(candidates))
+    basis, inverse = np.zeros((size, len(x))), np.zeros((size, size))
+    kept: list[int] = []
+    for column in candidates:
+        rank = len(kept)
+        if rank == size:
+            break
+        along = basis[:rank] @ x[:, column]
+        rest = x[:, column] - along @ basis[:rank]
+        rest -= (basis[:rank] @ rest) @ basis[:rank]
+        combination = along @ inverse[:rank, :rank]
+        if (length := np.linalg.norm(rest)) > noise[column] + np.abs(combination) @ noise[kept]:
+            basis[rank] = rest / length
+            inverse[rank, : rank + 1] = np.append(-combination, 1) / length
+            kept.append(column)
+    return np.array(kept, int)
+
+
+def right_inverse(wide: Floats) -> Floats:
+    """The pseudo-inverse of a matrix with independent rows."""
+    # Householder QR keeps small rows accurate when the large ones come first.
+    order = np.argsort(-np.linalg.norm(wide, axis=0), kind="stable")
+    basis, triangle, pivots = qr(wide.T[order], mode="economic", pivoting=True)
+    inverse = np.empty(wide.T.shape)
+    inverse[np.ix_(order, pivots)] = solve_triangular(triangle, basis.T).T
+    return inverse

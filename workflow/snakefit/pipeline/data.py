@@ -1,0 +1,29 @@
+"""The jobs that run once for each dataset."""
+
+import numpy as np
+
+from snakefit import storage
+from snakefit.data import audit
+from snakefit.data.clean import select_rows
+from snakefit.io import output
+from snakefit.io.table import StoredTable
+from snakefit.pipeline.job import Job
+
+
+def read(job: Job) -> None:
+    from snakefit.io.read import read_table
+
+    with storage.atomic(job.output("table")) as folder:
+        read_table(job.setting("dataset"), folder)
+
+
+def clean(job: Job) -> None:
+    table = StoredTable(job.input("table"))
+    selection = select_rows(table, job.setting("dataset"))
+    found = audit.audit(table, selection)
+    output.write_records(job.output("audit.csv"), audit.ColumnAudit, found.columns)
+    output.write_records(job.output("reading.csv"), audit.Fact, found.reading)
+    output.write_records(job.output("flow.csv"), audit.RowCount, found.flow)
+    left_out = ((row + 1, selection.reasons[selection.verdicts[row]]) for row in np.flatnonzero(selection.verdicts))
+    output.write_csv(job.output("excluded.csv"), ["row", "reason"], left_out)
+    storage.write_bytes(job.output("selection"), storage.encode(selection))

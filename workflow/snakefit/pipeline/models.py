@@ -1,0 +1,105 @@
+"""The jobs that run once for each experiment. Each picks up what the earlier ones computed."""
+
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from snakefit import storage
+from snakefit.config.dataset import Dataset
+from snakefit.data.clean import Selection
+from snakefit.data.folds import Folds
+from snakefit.fitting.memo import Memo
+from snakefit.io import output
+from snakefit.io.table import StoredTable
+from snakefit.pipeline.job import Job
+from snakefit.report.overview import Overview
+from snakefit.report.text import plain_summary
+from snakefit.results.model import FILE_NAME, save_no_model
+from snakefit.results.new_rows import prediction_source
+from snakefit.results.results import Results
+from snakefit.results.tables import TABLES, Labelled
+from snakefit.validation.grid_search import GridSearch
+
+
+def open_folds(table: Path, selection: Path, dataset: Dataset) -> Folds:
+    return Folds(StoredTable(table), storage.decode(selection.read_bytes(), Selection).rows, dataset.validation)
+
+
+def open_results(job: Job) -> Results:
+    folds = open_folds(job.input("table"), job.input("selection"), job.setting("dataset"))
+    memo = Memo(path for path in job.inputs if path.suffix == ".stage")
+    return Results(GridSearch(job.setting("experiment"), folds, memo))
+
+
+def remove_outliers(job: Job) -> None:
+    _finish(job, open_results(job))
+
+
+def fit(job: Job) -> None:
+    _finish(job, open_results(job))
+
+
+def cross_validate(job: Job) -> None:
+    results = open_results(job)
+    storage.write_bytes(job.output("held_out"), storage.encode(results.experiment.held_out()))
+    if model := results.model():
+        model.save(job.output(FILE_NAME))
+    else:
+        save_no_model(job.output(FILE_NAME))
+    _finish(job, results)
+
+
+def diagnose(job: Job) -> None:
+    results = open_results(job)
+    tables: dict[Path, Labelled] = {path: [] for path in job.outputs if path.suffix == ".csv"}
+
+    def observations() -> Iterator[output.Block]:
+        # Variant by variant, so that each one's residuals are computed once and then dropped.
+        for variant in results.variants:
+            for path, table in tables.items():
+                table += results.table(path.stem, [variant])
+            yield from results.observations(variant)
+
+    output.write_blocks(job.output("observations.parquet"), observations())
+    for path, table in tables.items():
+        _write(path, table)
+    overview = Overview.read(results.experiment.plan, job.output("summary.txt").parent)
+    storage.write_bytes(job.output("summary.txt"), plain_summary(overview).encode())
+
+
+def predict(job: Job) -> None:
+    from snakefit.io.read import read_table
+
+    results, path = open_results(job), job.output("predictions.csv")
+    designs = [variant.design for variant in results.variants]
+    source = prediction_source(str(results.experiment.plan.predict), job.setting("dataset"), designs)
+    doubtful = Counter[str]()
+
+    def counting(block: output.Block) -> output.Block:
+        if block["selected"]:
+            doubtful.update({name: int(np.sum(block[name])) for name in ("extrapolated", "unseen_level")})
+        return block
+
+    with tempfile.TemporaryDirectory() as scratch:
+        output.write_blocks(path, map(counting, results.predictions(read_table(source, Path(scratch, "table")))))
+    if doubtful["extrapolated"]:
+        message = "rows of %s unlike the training rows: %d, of which %d with a new level. See `extrapolated` in %s"
+        logging.getLogger("snakefit").info(message, source.path, *doubtful.values(), path)
+
+
+def _finish(job: Job, results: Results) -> None:
+    """Write the tables that the rule names, and what later jobs can reuse."""
+    for path in job.outputs:
+        if path.suffix == ".csv":
+            _write(path, results.table(path.stem))
+    results.experiment.memo.save(job.output("*.stage"))
+
+
+def _write(path: Path, table: Labelled) -> None:
+    rows = ((label, *msgspec.structs.astuple(row)) for label, row in table)
+    output.write_csv(path, ["variant", *output.header(TABLES[path.stem])], rows)

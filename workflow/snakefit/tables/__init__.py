@@ -1,1 +1,0 @@
-"""Reading, cleaning, auditing and splitting a table."""

@@ -1,0 +1,1 @@
+"""Variants, their scores and tuning, and the leaderboard."""
