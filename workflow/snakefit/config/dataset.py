@@ -34,6 +34,13 @@ class Validation(Keys, frozen=True, kw_only=True):
     time: Annotated[str | None, about("Column of numbers or dates; folds train on earlier rows only.")] = None
 
 
+class Panel(Keys, frozen=True, kw_only=True):
+    """The order of rows for `lag`, `lead` and `diff`. It does not change the folds."""
+
+    unit: Annotated[str | None, about("Column that tells the units apart.", "one series")] = None
+    time: Annotated[str, about("Column of numbers or dates that orders each unit's rows.")]
+
+
 class Dataset(Keys, frozen=True, kw_only=True):
     """A table and the rows to use."""
 
@@ -51,5 +58,9 @@ class Dataset(Keys, frozen=True, kw_only=True):
         ),
     ] = None
     drop_duplicates: Annotated[bool, about("Drop exact repeats of a row. The audit counts them either way.")] = False
+    same_rows: Annotated[bool, about("Fit all of the dataset's experiments on the rows that are complete for all.")] = (
+        False
+    )
+    panel: Annotated[Panel | None, about("See [panel](#panel).", "none")] = None
     read: Annotated[Read, about("See [read](#read).", "detected")] = Read()
     validation: Annotated[Validation, about("See [validation](#validation).", "10 shuffled folds")] = Validation()
