@@ -51,6 +51,43 @@ def test_variants_are_labelled_in_order_as_typed(load):
     assert variants[-1].settings.formula == "y ~ powers(x, 3) + `$d`"
 
 
+def test_numbers_are_read_as_yaml_spells_them(load):
+    keys = "method: ridge, level: .9, solver: batch, epochs: 10_000, lambda: [+1, 2., 1.e-3, 1_0.5]"
+    settings = load(experiment(keys)).experiments["m"].variants[0].settings
+    assert (settings.level, settings.epochs, settings.lambda_) == (0.9, 10_000, (1, 2, 0.001, 10.5))
+
+
+def test_each_makes_an_experiment_of_every_combination(load):
+    each = "{$y: [a, log(b)], $controls: {bare: '', full: z + w}}"
+    plan = load(f"{DATASET}experiments:\n  m: {{formula: $y ~ x + $controls, each: {each}, grid: {{anova: [2, 3]}}}}")
+    assert {name: found.variants[1].settings.formula for name, found in plan.experiments.items()} == {
+        "m.a.bare": "a ~ x",
+        "m.a.full": "a ~ x + z + w",
+        "m.log_b.bare": "log(b) ~ x",
+        "m.log_b.full": "log(b) ~ x + z + w",
+    }
+    last = plan.experiments["m.log_b.full"]
+    assert (last.family, last.each, last.variants[1].label) == ("m", {"y": "log(b)", "controls": "full"}, "anova=3")
+
+
+def test_values_that_would_share_a_folder_are_numbered(load):
+    plan = load(f"{DATASET}experiments:\n  m: {{formula: y ~ $x, focus: $x, each: {{$x: [a + b, 'a:b']}}}}")
+    assert list(plan.experiments) == ["m.1", "m.2"]
+    assert plan.experiments["m.2"].variants[0].settings.focus == ("a:b",)
+
+
+def test_the_order_of_select_in_a_grid_does_not_decide_among_variants(load):
+    for values in ("min, one_se", "one_se, min"):
+        assert load(experiment(f"method: lasso, grid: {{select: [{values}]}}")).experiments["m"].select == "one_se"
+
+
+def test_keys_for_papers_take_one_value_or_several(load):
+    keys = "errors: {cluster: [a, b]}, hypotheses: {one: x = 0, two: [x = 0, z = 0]}, by: g, compare: {levels: h}"
+    settings = load(experiment(keys)).experiments["m"].variants[0].settings
+    assert settings.equations == {"one": ("x = 0",), "two": ("x = 0", "z = 0")}
+    assert settings.other_columns == [("errors", "a"), ("errors", "b"), ("by", "g"), ("compare", "h")]
+
+
 def test_anchors_share_keys(load):
     plan = load(f"{DATASET}experiments:\n  a: &a {{formula: y ~ x, errors: hc3}}\n  b: {{<<: *a, formula: y ~ z}}\n")
     settings = plan.experiments["b"].variants[0].settings
@@ -102,6 +139,23 @@ def test_all_mistakes_are_reported_together_with_their_lines(load):
         (f"{DATASET}experiments:\n  m:\n    formula: `a b` ~ x", "line 5: this is not valid YAML"),
         (f"{DATASET}experiments:\n  ../../x: {{formula: y ~ x}}", "names a folder"),
         (f"{DATASET}experiments:\n  m: {{formula: y ~ x}}\n  M: {{formula: y ~ x}}", "only in case"),
+        (experiment("errors: {cluster: [a, b, c]}"), "or a list of two"),
+        (experiment("errors: {cluster: [a, a]}"), "twice"),
+        (experiment("method: additive, outliers: cooks"), "not `additive`"),
+        (experiment("method: huber, solver: batch"), "not `huber`"),
+        (experiment("quantile: 0.9"), "without `method: quantile`"),
+        (experiment("grid: {select: [min, one_se]}"), "`select` does nothing without `method: ridge`"),
+        (experiment("method: logit"), "linear probability model"),
+        (experiment("family: binomial"), "not logit, probit"),
+        (experiment("anova: 1"), "cannot be"),
+        (experiment("focus: [lag(x, 1)]"), "quotes around each value"),
+        (experiment("each: {level: [0.9]}, grid: {level: [0.8]}"), "Keep one"),
+        (experiment("each: {level: [0.9]}") + "  m.0.9: {formula: y ~ x}", "already taken"),
+        (experiment("solver: batch, each: {epochs: 1..501}"), "the limit is 500"),
+        *[
+            (f"datasets:\n  d:\n    path: t.csv\n    filter: {text}\n", "line 4: .*quotes")
+            for text in ("!male", "! (x < 4)", "!(x < 4)", "!is_missing(x)", "!!male", "!a & b", "! male")
+        ],
         ("a: &a [*a]", "refers to itself"),
         ("a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(12)), "limit of 200,000"),
         ("#" * 1_000_001, "limit of 1,000,000 bytes"),

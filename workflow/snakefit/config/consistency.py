@@ -1,43 +1,57 @@
 """Keys that are each valid but make no sense together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from snakefit.config.dataset import Dataset
 from snakefit.config.experiment import Experiment, OutlierRule
-
-_SHRINKS = ("a penalty or a prior", lambda settings: settings.method != "ols")
-_BAYESIAN = ("`method: bayesian`", lambda settings: settings.method == "bayesian")
-_DESCENDS = ("a descent solver", lambda settings: settings.descends)
-_NEEDS: dict[str, tuple[str, Callable[[Experiment], bool]]] = {
-    "lambda": ("`method: ridge`, `lasso` or `elastic_net`", lambda settings: settings.penalized),
-    "ridge_share": ("`method: elastic_net`", lambda settings: settings.method == "elastic_net"),
-    "standardize": _SHRINKS,
-    "penalize_intercept": _SHRINKS,
-    "noise_sd": _BAYESIAN,
-    "prior_sd": _BAYESIAN,
-    "learning_rate": _DESCENDS,
-    "epochs": _DESCENDS,
-    "tolerance": _DESCENDS,
-    "batch_size": ("`solver: minibatch`", lambda settings: settings.solver == "minibatch"),
-    "errors": ("`method: ols`", lambda settings: settings.method == "ols"),
-}
+from snakefit.config.methods import DESCENT, PINV, is_particular, methods_taking, takes
 
 
-def experiment_conflicts(variants: list[Experiment], given: set[str]) -> Iterator[tuple[str, str]]:
+def experiment_conflicts(variants: list[Experiment], given: list[str]) -> Iterator[tuple[str, str]]:
     """Pairs of a key and what is wrong with it."""
-    for key, (needed, applies) in _NEEDS.items():
-        if key in given and not any(map(applies, variants)):
+    for key in given:
+        if needed := _lacking(key, variants):
             yield key, f"`{key}` does nothing without {needed}. Add that, or remove `{key}`."
     for settings in variants:
-        if settings.penalize_intercept and settings.standardize and settings.method != "ols":
-            yield "penalize_intercept", "`penalize_intercept` needs `standardize: false`."
-        if settings.solver == "pinv" and settings.method != "ols":
-            yield "solver", f"`solver: pinv` is for `method: ols`, not `{settings.method}`. Remove one of them."
-        elif settings.descends and settings.method == "bayesian":
-            yield "solver", "`method: bayesian` has a closed form. Remove `solver`."
-        if not isinstance(settings.errors, str) and (settings.errors.cluster is None) == (settings.errors.hac is None):
-            yield "errors", "`errors` takes either {cluster: column} or {hac: lags}."
-        yield from (("outliers", message) for message in _idle_rule_keys(settings.outlier_rule))
+        yield from _variant_conflicts(settings)
+
+
+def _lacking(key: str, variants: list[Experiment]) -> str | None:
+    """What a key needs in order to act on any variant, if none has it."""
+    if key in ("learning_rate", "epochs", "tolerance") and not any(settings.descends for settings in variants):
+        return "a descent solver"
+    if key == "batch_size" and not any(settings.solver == "minibatch" for settings in variants):
+        return "`solver: minibatch`"
+    if key == "select" and len({settings.select for settings in variants}) > 1:
+        # Across a grid it can only choose each variant's own λ.
+        key = "lambda"
+    if key != "outliers" and is_particular(key) and not any(takes(settings.method, key) for settings in variants):
+        return methods_taking(key)
+    return None
+
+
+def _variant_conflicts(settings: Experiment) -> Iterator[tuple[str, str]]:
+    method, errors = settings.method, settings.errors
+    chosen = [
+        ("solver", settings.solver, PINV, settings.solver == "pinv"),
+        ("solver", settings.solver, DESCENT, settings.descends),
+        ("outliers", settings.outlier_rule.rule, "outliers", settings.outlier_rule.rule != "keep"),
+    ]
+    for key, value, option, is_set in chosen:
+        if is_set and not takes(method, option):
+            yield key, f"`{key}: {value}` is for {methods_taking(option)}, not `{method}`. Remove one of them."
+    if settings.penalize_intercept and settings.standardize and takes(method, "standardize"):
+        yield "penalize_intercept", "`penalize_intercept` needs `standardize: false`."
+    if not isinstance(errors, str) and bool(errors.cluster) == (errors.hac is not None):
+        yield "errors", "`errors` takes either {cluster: column}, {cluster: [a, b]} or {hac: lags}."
+    if len(set(settings.clusters)) < len(settings.clusters):
+        yield "errors", "`cluster` lists a column twice. Remove the repeat."
+    if settings.compare and settings.compare.levels == settings.compare.within:
+        yield "compare", "`levels` and `within` must be different columns."
+    for name, equations in settings.equations.items():
+        if not equations:
+            yield "hypotheses", f"the hypothesis '{name}' is empty. Give an equation, such as `a + b = 0`."
+    yield from (("outliers", message) for message in _idle_rule_keys(settings.outlier_rule))
 
 
 def _idle_rule_keys(rule: OutlierRule) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """From text nodes to typed keys, collecting every mistake on the way."""
 
+import re
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,6 +18,17 @@ _SCIKIT_LEARN = {
     "l1_ratio": "That is scikit-learn's name. Use `ridge_share` = (1 − l1_ratio) / (1 + l1_ratio).",
 }
 _TRUTH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_BINARY = "A 0/1 target can be fitted as a linear probability model: use `method: ols` with `errors: hc3`."
+_GENERALISED = f"snakefit fits linear models, not logit, probit, Poisson or other generalised ones. {_BINARY}"
+_MIXED = "Random effects are not supported. Absorb the groups (`y ~ x | g`), or use `errors: {cluster: g}`."
+_INSTRUMENTS = "Instrumental variables are not supported. Use fixest, ivreg or linearmodels for them."
+# Keys and methods of other regression programs.
+_UNSUPPORTED = (
+    dict.fromkeys(("family", "link", "glm", "logit", "logistic", "probit", "binomial", "poisson"), _GENERALISED)
+    | dict.fromkeys(("random", "mixed", "lmer", "random_effects"), _MIXED)
+    | dict.fromkeys(("iv", "2sls", "tsls", "ivreg", "instrument", "instruments"), _INSTRUMENTS)
+)
 
 
 @cache
@@ -46,6 +58,8 @@ def describe(kind: inspect.Type) -> str:
         case inspect.BoolType():
             return "`true` or `false`"
         case inspect.VarTupleType():
+            if kind.max_length == 2:
+                return "a list of two"
             return f"a list (each {describe(kind.item_type)})"
         case inspect.StrType():
             return "text"
@@ -77,6 +91,10 @@ def build(kind: type[K], node: Node, owner: Text, problems: list[str]) -> K | No
 def _hint(key: Text, value: Node, kind: type[Keys]) -> str:
     if key in _SCIKIT_LEARN and "lambda" in fields_of(kind):
         return _SCIKIT_LEARN[key]
+    if key in _UNSUPPORTED and "method" in fields_of(kind):
+        return _UNSUPPORTED[key]
+    if key in ("cluster", "hac") and "errors" in fields_of(kind):
+        return f"Write it as `errors: {{{key}: ...}}`."
     if value is None and not key.isidentifier():
         return "Inside { } a comma ends a value, so put quotes around a formula that has one."
     return suggestion(key, fields_of(kind))
@@ -89,6 +107,8 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
         if isinstance(option, inspect.StructType) and issubclass(option.cls, Keys) and isinstance(node, dict):
             return build(option.cls, node, key, problems)
     value = plain(node)
+    if _takes_numbers(first):
+        value = [_respelt(item) for item in value] if isinstance(value, list) else _respelt(value)
     if isinstance(first, inspect.VarTupleType):
         value = {name: _listed(item) for name, item in value.items()} if isinstance(value, dict) else _listed(value)
     elif isinstance(first, inspect.BoolType) and isinstance(value, str):
@@ -98,11 +118,25 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
     except msgspec.ValidationError:
         advice = f"It takes {accepted(annotation)}."
         if isinstance(first, inspect.LiteralType) and isinstance(value, str):
-            advice = suggestion(value, map(str, first.values))
+            unsupported = _UNSUPPORTED.get(value.lower()) if key == "method" else None
+            advice = unsupported or suggestion(value, map(str, first.values))
         elif isinstance(value, list) and not any(isinstance(option, inspect.VarTupleType) for option in options):
             advice += " To try several values in an experiment, list them under `grid`."
         problems.append(f"{key.place}: `{key}` cannot be {shortened(repr(value))}. {advice}")
         return None
+
+
+def _takes_numbers(kind: inspect.Type) -> bool:
+    if isinstance(kind, inspect.VarTupleType):
+        kind = kind.item_type
+    return isinstance(kind, inspect.IntType | inspect.FloatType)
+
+
+def _respelt(value: object) -> object:
+    """YAML spells numbers such as .9, +5, 1. and 10_000, which msgspec's JSON rules do not take."""
+    if not (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        return value
+    return repr(float(value)).removesuffix(".0")
 
 
 def _listed(value: object) -> object:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from snakefit.config.keys import Count, Keys, Penalty, Positive, Share, about
+from snakefit.config.methods import IMPUTATION, Method, takes
 
-Method = Literal["ols", "ridge", "lasso", "elastic_net", "bayesian", "additive", "huber", "quantile"]
 RuleName = Literal["keep", "bonferroni", "studentized", "cooks", "iqr"]
 
 
@@ -26,8 +26,18 @@ class OutlierRule(Keys, frozen=True, kw_only=True):
 class DependentErrors(Keys, frozen=True, kw_only=True):
     """Standard errors for rows that are not independent. Give one key."""
 
-    cluster: Annotated[str | None, about("Column whose groups may be correlated within.")] = None
+    cluster: Annotated[
+        str | Annotated[tuple[str, ...], Meta(min_length=1, max_length=2)] | None,
+        about("Column whose groups may be correlated within, or two such columns."),
+    ] = None
     hac: Annotated[Annotated[int, Meta(ge=0, le=10_000)] | None, about("Lags of Newey-West errors.")] = None
+
+
+class Comparison(Keys, frozen=True, kw_only=True):
+    """Adjusted means of a category's levels, and their differences."""
+
+    levels: Annotated[str, about("The column whose levels are compared.")]
+    within: Annotated[str | None, about("A column within each of whose levels they are compared.")] = None
 
 
 class Experiment(Keys, frozen=True, kw_only=True):
@@ -68,7 +78,7 @@ class Experiment(Keys, frozen=True, kw_only=True):
     weights: Annotated[str | None, about("Column of precision weights.")] = None
     errors: Annotated[
         Literal["classical", "hc0", "hc1", "hc2", "hc3"] | DependentErrors,
-        about("For `ols`: the kind of standard errors, or see [errors](#errors)."),
+        about("For `ols`, `huber` and `quantile`: the kind of standard errors, or see [errors](#errors)."),
     ] = "classical"
     level: Annotated[Share, about("Level of every interval.")] = 0.95
     intervals: Annotated[
@@ -79,11 +89,21 @@ class Experiment(Keys, frozen=True, kw_only=True):
         ),
     ] = None
     focus: Annotated[tuple[str, ...], about("The terms whose effect is the study's question.")] = ()
+    hypotheses: Annotated[
+        tuple[str, ...] | dict[str, tuple[str, ...]],
+        about("Wald tests by name, each an equation such as `a + b = 0`, or a list of them to test jointly."),
+    ] = ()
+    compare: Annotated[Comparison | None, about("See [compare](#compare).")] = None
+    by: Annotated[str | None, about("Also fit each level of this column apart.")] = None
+    anova: Annotated[Literal[2, 3], about("Type II or type III tests of the terms.")] = 2
     select: Annotated[Literal["one_se", "min"], about("How λ and the best variant are chosen.")] = "one_se"
     predict: Annotated[str | None, about("Path of a table to predict for.")] = None
     grid: Annotated[
         dict[str, Any] | None,
         about("Maps a key, or a `$name` in the formula, to a list or a range `a..b`. Each combination is a variant."),
+    ] = None
+    each: Annotated[
+        dict[str, Any] | None, about("Written like `grid`. Each combination is an experiment, `<name>.<value>`.")
     ] = None
 
     @property
@@ -103,15 +123,37 @@ class Experiment(Keys, frozen=True, kw_only=True):
         return OutlierRule(rule=self.outliers) if isinstance(self.outliers, str) else self.outliers
 
     @property
+    def imputes(self) -> bool:
+        return self.impute or takes(self.method, IMPUTATION)
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        if isinstance(self.errors, str) or self.errors.cluster is None:
+            return ()
+        return (self.errors.cluster,) if isinstance(self.errors.cluster, str) else self.errors.cluster
+
+    @property
     def cluster(self) -> str | None:
-        return None if isinstance(self.errors, str) else self.errors.cluster
+        return self.clusters[0] if self.clusters else None
+
+    @property
+    def equations(self) -> dict[str, tuple[str, ...]]:
+        """The hypotheses by name. One that was given no name goes by its equation."""
+        return self.hypotheses if isinstance(self.hypotheses, dict) else {text: (text,) for text in self.hypotheses}
+
+    @property
+    def required_columns(self) -> list[tuple[str, str]]:
+        """The columns outside the formula that a row needs a value in to be fitted, each with its key."""
+        named = [
+            ("weights", self.weights),
+            *(("errors", column) for column in self.clusters),
+            *(("outliers", column) for column in self.outlier_rule.columns),
+        ]
+        return [(key, column) for key, column in named if column]
 
     @property
     def other_columns(self) -> list[tuple[str, str]]:
         """The columns that keys other than the formula name, each with its key."""
-        named = [
-            ("weights", self.weights),
-            ("errors", self.cluster),
-            *(("outliers", c) for c in self.outlier_rule.columns),
-        ]
-        return [(key, column) for key, column in named if column]
+        compared = [self.compare.levels, self.compare.within] if self.compare else []
+        named = [("by", self.by), *(("compare", column) for column in compared)]
+        return [*self.required_columns, *((key, column) for key, column in named if column)]

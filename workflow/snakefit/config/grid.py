@@ -1,8 +1,10 @@
-"""An experiment's grid, expanded into labelled variants."""
+"""An experiment's `each` and `grid`, expanded into separate experiments and their labelled variants."""
 
 import itertools
 import math
 import re
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 
@@ -12,9 +14,11 @@ from snakefit.config.experiment import Experiment
 from snakefit.config.nodes import Node, Text
 from snakefit.errors import suggestion
 
-_SHARED_KEYS = ("dataset", "predict", "grid")
+_SHARED_KEYS = {"grid": ("dataset", "predict", "grid", "each"), "each": ("grid", "each")}
 # A dollar sign inside backticks or quotes belongs to a column or a level.
-_PLACEHOLDER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(\$\w+)""")
+_PLACEHOLDER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|([+|]\s*)?(\$\w+)""")
+_KEYS_WITH_PLACEHOLDERS = ("formula", "focus", "hypotheses")
+_LONGEST_SUFFIX = 40
 
 
 class VariantPlan(msgspec.Struct, frozen=True):
@@ -28,63 +32,127 @@ class VariantPlan(msgspec.Struct, frozen=True):
         return ",".join(f"{key}={value}" for key, value in self.choices) or "default"
 
 
-def expand(node: dict[Text, Node], name: Text, problems: list[str]) -> list[VariantPlan]:
-    fixed = {key: value for key, value in node.items() if key != "grid"}
-    grid_key = next((key for key in node if key == "grid"), name)
-    axes = _axes(node.get(grid_key) if grid_key == "grid" else None, grid_key, problems)
-    if (size := math.prod(len(values) for values in axes.values())) > limits.VARIANTS:
-        problems.append(f"{grid_key.place}: this grid has {size:,} variants; the limit is {limits.VARIANTS}.")
-        return []
-    problems += [
-        f"{key.place}: `{key}` is set both in the grid and beside it. Keep one." for key in axes if key in fixed
-    ]
-    variants = []
+class Choice(NamedTuple):
+    label: str
+    value: Node
+
+
+Combination: TypeAlias = dict[Text, Choice]
+
+
+def expand(
+    node: dict[Text, Node], name: Text, problems: list[str]
+) -> Iterator[tuple[str, dict[str, str], list[VariantPlan]]]:
+    """Each experiment's name, the values of `each` that made it, and its variants."""
+    fixed = {key: value for key, value in node.items() if key not in _SHARED_KEYS}
+    each, grid = _axes(node, "each", problems), _axes(node, "grid", problems)
+    for section, axes, others in [("in the grid", grid, [*fixed, *each]), ("under `each`", each, list(fixed))]:
+        problems += [
+            f"{key.place}: `{key}` is set both {section} and beside it. Keep one." for key in axes if key in others
+        ]
+    suffixes = {key: _suffixes([choice.label for choice in choices]) for key, choices in each.items()}
     used: set[str] = set()
-    for combination in itertools.product(*axes.values()):
-        chosen = dict(zip(axes, combination, strict=True))
-        keys = fixed | {key: value for key, value in chosen.items() if not key.startswith("$")}
-        if (settings := build(Experiment, keys, name, problems)) is None:
-            return []
-        labels = {str(key): _label(value) for key, value in chosen.items()}
-        names = set(filter(None, _PLACEHOLDER.findall(settings.formula)))
-        used |= names
-        if unknown := sorted(names - set(labels)):
-            place = next(key.place for key in keys if key == "formula")
-            hint = suggestion(unknown[0], labels) if labels else f"Add `grid: {{{unknown[0]}: 1..5}}`."
-            problems.append(f"{place}: the formula uses {unknown[0]}, which the grid does not set. {hint}")
-            return []
-        choices = tuple((key.removeprefix("$"), value) for key, value in labels.items())
-        variants.append(VariantPlan(choices, _filled(settings, labels)))
+    for outer in _combinations(each):
+        variants = []
+        for inner in _combinations(grid):
+            if (settings := _settings(fixed, outer | inner, name, used, problems)) is None:
+                return
+            variants.append(VariantPlan(tuple(_labels(inner).items()), settings))
+        yield ".".join([name, *(suffixes[key][c.label] for key, c in outer.items())]), _labels(outer), variants
     problems += [
-        f"{key.place}: the formula does not use {key}. Use it, or remove it from the grid."
+        f"{key.place}: the formula does not use {key}. Use it, or remove it from {section}."
+        for section, axes in [("the grid", grid), ("`each`", each)]
         for key in axes
         if key.startswith("$") and key not in used
     ]
-    return variants
 
 
-def _filled(settings: Experiment, values: dict[str, str]) -> Experiment:
-    formula = _PLACEHOLDER.sub(lambda match: values[match[1]] if match[1] else match[0], settings.formula)
-    return msgspec.structs.replace(settings, formula=formula)
+def _combinations(axes: dict[Text, list[Choice]]) -> Iterator[Combination]:
+    return (dict(zip(axes, choices, strict=True)) for choices in itertools.product(*axes.values()))
 
 
-def _axes(grid: Node, grid_key: Text, problems: list[str]) -> dict[Text, list[Node]]:
-    if not isinstance(grid, dict):
-        if grid is not None:
-            problems.append(f"{grid_key.place}: `grid` must map keys to lists, such as {{method: [ridge, lasso]}}.")
+def _labels(chosen: Combination) -> dict[str, str]:
+    return {key.removeprefix("$"): choice.label for key, choice in chosen.items()}
+
+
+def _suffixes(labels: list[str]) -> dict[str, str]:
+    """Labels as parts of folder names: `log(y)` is log_y. Where that is long or ambiguous, they are numbered."""
+    words = [re.sub(r"[^\w.-]+", " ", label).strip(" .").replace(" ", "_") or "none" for label in labels]
+    if len({word.casefold() for word in words}) < len(words) or max(map(len, words)) > _LONGEST_SUFFIX:
+        words = [str(position + 1) for position in range(len(labels))]
+    return dict(zip(labels, words, strict=True))
+
+
+def _settings(
+    fixed: dict[Text, Node], chosen: Combination, name: Text, used: set[str], problems: list[str]
+) -> Experiment | None:
+    """The keys with their `$names` filled in. Those names join `used`."""
+    keys = fixed | {key: choice.value for key, choice in chosen.items() if not key.startswith("$")}
+    values = {str(key): _as_text(choice.value) for key, choice in chosen.items() if key.startswith("$")}
+    for key in [key for key in keys if key in _KEYS_WITH_PLACEHOLDERS]:
+        names: set[str] = set()
+        keys[key] = _filled(keys[key], values, names)
+        used |= names
+        if unknown := sorted(names - set(values)):
+            hint = suggestion(unknown[0], values) if values else f"Add `grid: {{{unknown[0]}: 1..5}}`."
+            problems.append(f"{key.place}: the {key} uses {unknown[0]}, which the grid does not set. {hint}")
+            return None
+    return build(Experiment, keys, name, problems)
+
+
+def _filled(node: Node, values: dict[str, str], names: set[str]) -> Node:
+    def replacement(match: re.Match[str]) -> str:
+        operator, name = match[1] or "", match[2]
+        if not name:
+            return match[0]
+        names.add(name)
+        # An empty value, such as no controls, takes its `+` or `|` with it.
+        return operator + values[name] if values.get(name) else ""
+
+    if isinstance(node, dict):
+        return {key: _filled(value, values, names) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_filled(item, values, names) for item in node]
+    return None if node is None else Text(_PLACEHOLDER.sub(replacement, node).strip(), node.place)
+
+
+def _as_text(node: Node) -> str:
+    return "" if node is None or node == "null" else _label(node)
+
+
+def _axes(node: dict[Text, Node], section: str, problems: list[str]) -> dict[Text, list[Choice]]:
+    section_key = next((key for key in node if key == section), None)
+    if section_key is None or (given := node[section_key]) is None:
+        return {}
+    if not isinstance(given, dict):
+        problems.append(f"{section_key.place}: `{section}` must map keys to lists, such as {{method: [ridge, lasso]}}.")
         return {}
     axes = {}
-    for key, value in grid.items():
-        values = _range(value) if isinstance(value, Text) else value
-        if key in _SHARED_KEYS:
-            problems.append(f"{key.place}: all variants share `{key}`. Move it out of the grid.")
-        elif not isinstance(values, list) or not values:
-            problems.append(f"{key.place}: in a grid, `{key}` takes a list or a rising range such as 1..10.")
-        elif len({_label(item) for item in values}) < len(values):
+    for key, value in given.items():
+        choices = _choices(value)
+        if key in _SHARED_KEYS[section]:
+            problems.append(f"{key.place}: all variants share `{key}`. Move it out of `{section}`.")
+        elif not choices:
+            problems.append(
+                f"{key.place}: under `{section}`, `{key}` takes a list, a rising range such as 1..10, or a mapping "
+                "from names to values."
+            )
+        elif len({choice.label for choice in choices}) < len(choices):
             problems.append(f"{key.place}: `{key}` lists a value twice. Remove the repeat.")
         else:
-            axes[key] = values
+            axes[key] = choices
+    noun, most = ("variants", limits.VARIANTS) if section == "grid" else ("experiments", limits.EXPERIMENTS)
+    if (size := math.prod(map(len, axes.values()))) > most:
+        problems.append(f"{section_key.place}: this `{section}` gives {size:,} {noun}; the limit is {most}.")
+        return {key: choices[:1] for key, choices in axes.items()}
     return axes
+
+
+def _choices(node: Node) -> list[Choice]:
+    if isinstance(node, dict):
+        return [Choice(str(label), value) for label, value in node.items()]
+    values = _range(node) if isinstance(node, Text) else node
+    return [Choice(_label(value), value) for value in values or []]
 
 
 def _range(text: Text) -> list[Node]:

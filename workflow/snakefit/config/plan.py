@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 import msgspec
 
@@ -16,6 +17,8 @@ from snakefit.config.study import Config
 from snakefit.errors import SnakefitError, shortened, suggestion
 
 _NAME = re.compile(r"\w[\w.-]{0,59}")
+# File systems allow 255 bytes, and files are named after an experiment with a few more.
+_LONGEST_FOLDER = 200
 _SNAKEMAKE_KEYS = ("pathvars",)
 
 
@@ -23,6 +26,14 @@ class ExperimentPlan(msgspec.Struct, frozen=True):
     name: str
     dataset: str
     variants: list[VariantPlan]
+    # For an experiment that `each` made: the name that was typed, and its value of each key or `$name`.
+    family: str | None = None
+    each: dict[str, str] = {}
+
+    @property
+    def select(self) -> Literal["one_se", "min"]:
+        """How the best variant is chosen. In a grid, `select` chooses only each variant's own λ."""
+        return "min" if all(variant.settings.select == "min" for variant in self.variants) else "one_se"
 
     @property
     def predict(self) -> str | None:
@@ -80,7 +91,10 @@ def resolve(root: Node, source: str, problems: list[str]) -> Plan:
             for conflict in dataset_conflicts(dataset):
                 plan.complain("datasets", name, *conflict)
     for name, node in experiments.items():
-        _add_experiment(plan, name, node, [str(dataset) for dataset in datasets])
+        if len(plan.experiments) <= limits.EXPERIMENTS:
+            _add_experiments(plan, name, node, [str(dataset) for dataset in datasets])
+    if len(plan.experiments) > limits.EXPERIMENTS:
+        problems.append(f"{source}: with `each`, there are more experiments than the limit of {limits.EXPERIMENTS}.")
     return plan
 
 
@@ -102,26 +116,41 @@ def _entries(plan: Plan, section: str, key: Text, node: Node) -> dict[Text, Node
 
 
 def _keys_of(entry: Node) -> list[Text]:
-    """The keys that an entry sets, directly or in its grid."""
+    """The keys that an entry sets, directly, in its grid or under `each`."""
     if not isinstance(entry, dict):
         return []
-    return [*entry, *(key for name, grid in entry.items() if name == "grid" for key in _keys_of(grid))]
+    return [*entry, *(key for name, grid in entry.items() if name in ("grid", "each") for key in _keys_of(grid))]
 
 
-def _add_experiment(plan: Plan, name: Text, node: Node, datasets: list[str]) -> None:
+def _add_experiments(plan: Plan, name: Text, node: Node, datasets: list[str]) -> None:
     if not isinstance(node, dict):
         plan.complain("experiments", name, "", f"'{name}' must hold keys, such as `formula: y ~ x`.")
         return
     known = len(plan.problems)
-    if not (variants := expand(node, name, plan.problems)):
-        return
+    members = list(expand(node, name, plan.problems))
+    settings = [variant.settings for _, _, variants in members for variant in variants]
     # A mistyped method falls back on the default, which would make its other keys look idle.
-    if not any("`method`" in problem or "`solver`" in problem for problem in plan.problems[known:]):
-        for conflict in experiment_conflicts([variant.settings for variant in variants], set(_keys_of(node))):
+    if settings and not any("`method`" in problem or "`solver`" in problem for problem in plan.problems[known:]):
+        for conflict in experiment_conflicts(settings, list(_keys_of(node))):
             plan.complain("experiments", name, *conflict)
-    dataset = variants[0].settings.dataset or (datasets[0] if len(datasets) == 1 else None)
-    if dataset in datasets:
-        plan.experiments[str(name)] = ExperimentPlan(str(name), str(dataset), variants)
-    elif datasets:
-        fault = f"there is no dataset '{dataset}'" if dataset else f"'{name}' needs `dataset`"
-        plan.complain("experiments", name, "dataset", f"{fault}. {suggestion(dataset or '', datasets)}")
+    for member, each, variants in members:
+        if each:
+            _name_member(plan, name, member, node)
+        dataset = variants[0].settings.dataset or (datasets[0] if len(datasets) == 1 else None)
+        if dataset in datasets:
+            plan.experiments[member] = ExperimentPlan(member, str(dataset), variants, str(name) if each else None, each)
+        elif datasets:
+            fault = f"there is no dataset '{dataset}'" if dataset else f"'{name}' needs `dataset`"
+            plan.complain("experiments", name, "dataset", f"{fault}. {suggestion(dataset or '', datasets)}")
+
+
+def _name_member(plan: Plan, family: Text, member: str, node: Node) -> None:
+    """Give an experiment that `each` made the places of its family's keys."""
+    taken = {place[1].casefold() for place in plan._places if place[0] == "experiments" and len(place) == 2}
+    if member.casefold() in taken:
+        plan.complain("experiments", family, "each", f"`each` makes '{member}', which is already taken. Rename one.")
+    if len(member.encode(errors="replace")) > _LONGEST_FOLDER:
+        message = f"'{shortened(member)}' is too long for a folder. Name the values, as in {{short: value}}."
+        plan.complain("experiments", family, "each", message)
+    plan._places["experiments", member] = family.place
+    plan._places |= {("experiments", member, key): key.place for key in _keys_of(node)}

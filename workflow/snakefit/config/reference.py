@@ -10,7 +10,7 @@ import msgspec
 
 from snakefit.config.convert import accepted, alternatives, fields_of
 from snakefit.config.dataset import Dataset, Read, Validation
-from snakefit.config.experiment import DependentErrors, Experiment, OutlierRule
+from snakefit.config.experiment import Comparison, DependentErrors, Experiment, OutlierRule
 from snakefit.config.report import Report
 from snakefit.config.study import Config
 
@@ -21,6 +21,7 @@ _SECTIONS = {
     "experiments": Experiment,
     "outliers": OutlierRule,
     "errors": DependentErrors,
+    "compare": Comparison,
     "report": Report,
 }
 _GENERATED = re.compile(r"(?<=<!-- keys -->\n).*(?=<!-- end of keys -->)", re.DOTALL)
@@ -39,14 +40,16 @@ def schema() -> str:
             ):
                 definition["properties"][key] = _loosened(entry)
     document["$defs"]["Experiment"]["required"] = []
-    document["$defs"]["Experiment"]["anyOf"] = [{"required": ["formula"]}, {"required": ["grid"]}]
+    document["$defs"]["Experiment"]["anyOf"] = [{"required": [key]} for key in ("formula", "grid", "each")]
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
 def _loosened(entry: dict[str, Any]) -> dict[str, Any]:
     notes: dict[str, Any] = {key: entry.pop(key) for key in ("description", "default") if key in entry}
     typed_loosely = json.loads(json.dumps(entry).replace('"items": {"type": "string"}', '"items": {}'))
-    return {"anyOf": [typed_loosely, {"type": ["string", "number"]}], **notes}
+    single = {"type": ["string", "number"]}
+    by_name = [{"type": "object"}] if '"object"' in json.dumps(entry) else []
+    return {"anyOf": [typed_loosely, single, *by_name], **notes}
 
 
 def with_key_tables(readme: str) -> str:

@@ -32,7 +32,7 @@ class Setup:
 
 def setup_key(settings: Experiment) -> str:
     """Variants with the same key share a setup."""
-    return repr((settings.formula, _centres_powers(settings), settings.other_columns))
+    return repr((settings.formula, _centres_powers(settings), settings.required_columns))
 
 
 def _centres_powers(settings: Experiment) -> bool:
@@ -49,7 +49,7 @@ def set_up_all(plan: ExperimentPlan, table: Table, rows: Integers) -> dict[str, 
 
 def _set_up(settings: Experiment, table: Table, rows: Integers) -> Setup:
     formula = parse_formula(settings.formula, table.layout.columns)
-    columns = list(dict.fromkeys([*formula.columns, *(column for _, column in settings.other_columns)]))
+    columns = list(dict.fromkeys([*formula.columns, *(column for _, column in settings.required_columns)]))
     used = table.complete(columns, rows)
     source = table.layout.source
     if not used.any():
