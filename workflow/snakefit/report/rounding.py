@@ -1,21 +1,20 @@
 """Numbers for reading: no more digits than they are known to."""
 
 import math
+from collections.abc import Sequence
+
+# Ticks are multiples of a step up to this share of it, which is rounding.
+_TICK_SLACK = 1e-6
 
 
 def _absent(value: float | None) -> bool:
     return value is None or math.isnan(value)
 
 
-def _grouping(value: float) -> str:
-    """Four digits need no separator, and may be a year."""
-    return "," if abs(value) >= 10_000 else ""
-
-
 def _to_place(value: float, place: int, reference: float) -> str:
     """`value` down to the digit worth 10^place. Very large or small ones get the exponent of `reference`."""
     if 1e-4 <= reference < 1e9 or not reference:
-        text = f"{round(value, -place) + 0.0:{_grouping(value)}.{max(-place, 0)}f}"
+        text = f"{round(value, -place) + 0.0:,.{max(-place, 0)}f}"
     else:
         exponent = math.floor(math.log10(reference))
         text = f"{round(value / 10.0**exponent, exponent - place) + 0.0:.{max(exponent - place, 0)}f}e{exponent}"
@@ -26,7 +25,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if value is None or _absent(value):
         return ""
     if math.isinf(value) or not value or (isinstance(value, int) or (abs(value) < 1e9 and value == round(value))):
-        return f"{value + 0:{_grouping(value)}.0f}".replace("inf", "∞").replace("-", "−")
+        return f"{value + 0:,.0f}".replace("inf", "∞").replace("-", "−")
     place = math.floor(math.log10(abs(value))) - digits + 1
     return _to_place(value, min(place, 0) if abs(value) < 1e9 else place, abs(value))
 
@@ -62,3 +61,27 @@ def percent(share: float | None) -> str:
     # 99.96% must not read as all of it.
     places = next((places for places in range(6) if round(100 * share, places) != 100), 0)
     return fixed(100 * share, places) + "%"
+
+
+def datum(value: float | None) -> str:
+    """A value as the data holds it. Four digits get no separator, as they may be a year."""
+    text = number(value, 6)
+    if "." in text and "e" not in text:
+        text = text.rstrip("0").removesuffix(".")
+    return text.replace(",", "") if value is not None and abs(value) < 10_000 else text
+
+
+def ticks(values: Sequence[float]) -> list[str]:
+    """Evenly spaced values, to the fewest decimals that show them all. Those below 10,000 may be years."""
+    if len(values) < 2 or values[0] == values[1]:
+        return [datum(value) for value in values]
+    step, largest = abs(values[1] - values[0]), max(map(abs, values))
+    coarsest = math.floor(math.log10(step) + _TICK_SLACK)
+    exact = (
+        place
+        for place in range(coarsest, coarsest - 3, -1)
+        if all(abs(round(value, -place) - value) <= _TICK_SLACK * step for value in values)
+    )
+    place = next(exact, coarsest - 2)
+    texts = [_to_place(value, place, largest) if abs(value) > _TICK_SLACK * step else "0" for value in values]
+    return [text.replace(",", "") for text in texts] if largest < 10_000 else texts

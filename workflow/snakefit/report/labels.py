@@ -1,0 +1,59 @@
+"""The user's names and units, in place of the names of columns and terms."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from snakefit.config.report import Label
+
+_CODING = re.compile(
+    r"(?<![\w.])(?:C|factor|as\.factor|relevel)\((`[^`]*`|[\w.]+)(?:,(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)?\)"
+)
+# A level's brackets close at the end of a factor, so a level may hold brackets and colons of its own.
+_LEVEL = r"\[(?:[TS]\.)?(?P<level>.*?)\](?=:|$)"
+
+
+class Labels:
+    """`columns` are the table's own names, so that one such as `floor:area` is not taken for a product."""
+
+    def __init__(self, given: Mapping[str, str | Label] | None = None, columns: Iterable[str] = ()) -> None:
+        self._labels = {name: Label() for name in columns if re.search(r"[:\[(]", name)}
+        for name, label in (given or {}).items():
+            self._labels[name] = Label(name=label) if isinstance(label, str) else label
+
+    def __call__(self, term: str) -> str:
+        """For an axis or a table: `Weight (kg)`."""
+        unit = self.unit(term)
+        return f"{self.name(term)} ({unit})" if unit else self.name(term)
+
+    def name(self, term: str) -> str:
+        """For a sentence: `Weight`, `log(Weight)`, or `Species: Adelie × Weight`."""
+        if term in self._labels:
+            return self._labels[term].name or term
+        uncoded = _CODING.sub(lambda call: call[1].strip("`"), term)
+        return self._piece.sub(self._renamed, uncoded)
+
+    def unit(self, term: str) -> str:
+        """Empty unless this very column or term was given one: log(weight) is not in kg."""
+        return self._labels.get(term, Label()).unit or ""
+
+    def amount(self, number: str, term: str) -> str:
+        """A number with its unit: `4.9 cm`."""
+        unit = self.unit(term)
+        return f"{number}{unit}" if unit in ("", "%") else f"{number} {unit}"
+
+    @cached_property
+    def _piece(self) -> re.Pattern[str]:
+        names = "|".join(map(re.escape, sorted(self._labels, key=len, reverse=True))) or "(?!)"
+        named = rf"(?<![\w.])`?(?P<name>{names})`?(?![\w.(])"
+        return re.compile(rf"{named}|{_LEVEL}|(?P<times>:)|`(?P<quoted>[^`]*)`|'[^']*'", re.DOTALL)
+
+    def _renamed(self, piece: re.Match[str]) -> str:
+        match piece.lastgroup:
+            case "name":
+                return self.name(piece["name"])
+            case "level":
+                return f": {piece['level']}"
+            case "times":
+                return " × "
+        return piece["quoted"] or piece[0]
