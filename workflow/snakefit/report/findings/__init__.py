@@ -1,0 +1,1 @@
+"""Findings in words, with the advice that the study has not yet tried."""
