@@ -1,7 +1,7 @@
 """The small result tables of an experiment or a whole study, gathered for presentation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from snakefit.config.plan import ExperimentPlan, Manifest
 from snakefit.data import audit
 from snakefit.inference.schemas import Summary
 from snakefit.io.output import read_csv
+from snakefit.report.labels import Labels
 from snakefit.results.tables import TABLES, Labelled
 from snakefit.validation.schemas import BASELINE, Standing
 
@@ -34,12 +35,14 @@ class Caption(msgspec.Struct):
 class Overview:
     """`load` gives a table by its name, and is asked only for those that are used."""
 
-    def __init__(self, plan: ExperimentPlan, load: Callable[[str], Labelled], folder: Path = Path()) -> None:
-        self.plan, self.table, self.folder = plan, cache(load), folder
+    def __init__(
+        self, plan: ExperimentPlan, load: Callable[[str], Labelled], folder: Path = Path(), labels: Labels | None = None
+    ) -> None:
+        self.plan, self.table, self.folder, self.labels = plan, cache(load), folder, labels or Labels()
 
     @classmethod
-    def read(cls, plan: ExperimentPlan, folder: Path) -> "Overview":
-        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", TABLES[name])), folder)
+    def read(cls, plan: ExperimentPlan, folder: Path, labels: Labels | None = None) -> "Overview":
+        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", TABLES[name])), folder, labels)
 
     @cached_property
     def shown(self) -> VariantPlan:
@@ -105,6 +108,7 @@ class StudyOverview:
     contests: list[Contest]
     datasets: dict[str, DataOverview]
     experiments: dict[str, Overview]
+    labels: Labels = field(default_factory=Labels)
 
     def target_of(self, experiment: str) -> str:
         return next(
@@ -118,9 +122,9 @@ class StudyOverview:
             contests.setdefault((row.dataset, row.target), Contest(row.dataset, row.target, [])).standings.append(row)
         ordered = sorted(contests.values(), key=lambda contest: -len(contest.standings))
         names = [row.experiment for contest in ordered for row in contest.standings if row.experiment != BASELINE]
-        return cls(
-            manifest,
-            ordered,
-            {name: DataOverview.read(results / "datasets" / name) for name in manifest.datasets},
-            {name: Overview.read(manifest.experiments[name], results / "experiments" / name) for name in names},
-        )
+        datasets = {name: DataOverview.read(results / "datasets" / name) for name in manifest.datasets}
+        labels = Labels(manifest.report.labels, (row.column for data in datasets.values() for row in data.columns))
+        experiments = {
+            name: Overview.read(manifest.experiments[name], results / "experiments" / name, labels) for name in names
+        }
+        return cls(manifest, ordered, datasets, experiments, labels)
