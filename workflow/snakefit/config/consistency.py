@@ -18,7 +18,9 @@ def experiment_conflicts(variants: list[Experiment], given: list[str]) -> Iterat
 
 def _lacking(key: str, variants: list[Experiment]) -> str | None:
     """What a key needs in order to act on any variant, if none has it."""
-    if key in ("learning_rate", "epochs", "tolerance") and not any(settings.descends for settings in variants):
+    if key in ("learning_rate", "epochs", "tolerance", "descent") and not any(
+        settings.descends for settings in variants
+    ):
         return "a descent solver"
     if key == "batch_size" and not any(settings.solver == "minibatch" for settings in variants):
         return "`solver: minibatch`"
@@ -68,5 +70,9 @@ def dataset_conflicts(dataset: Dataset) -> Iterator[tuple[str, str]]:
         yield "validation", "folds follow either `group` or `time`. Remove one."
     if validation.repeats > 1 and (validation.time or not validation.shuffle):
         yield "validation", "`repeats` would repeat the same folds, as these are not shuffled. Remove it."
+    if dataset.panel and dataset.sample:
+        yield "sample", "`sample` draws single rows, which would leave gaps in the `panel`. Pick units with `filter`."
+    if dataset.panel and dataset.panel.unit == dataset.panel.time:
+        yield "panel", "`unit` and `time` must be different columns. Leave `unit` out for one series."
     if (separator := dataset.read.separator) not in (None, "tab", "space", "\\t") and len(str(separator).encode()) != 1:
         yield "read", "`separator` must be one character in quotes, such as ';', or `tab` or `space`."

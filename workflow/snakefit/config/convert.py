@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -103,9 +103,14 @@ def _hint(key: Text, value: Node, kind: type[Keys]) -> str:
 def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> object:
     options = alternatives(annotation)
     first = options[0]
-    for option in options:
-        if isinstance(option, inspect.StructType) and issubclass(option.cls, Keys) and isinstance(node, dict):
-            return build(option.cls, node, key, problems)
+    if isinstance(node, dict):
+        for option in options:
+            if isinstance(option, inspect.StructType) and issubclass(option.cls, Keys):
+                return build(option.cls, node, key, problems)
+        if isinstance(first, inspect.DictType) and not isinstance(first.value_type, inspect.AnyType):
+            entry_type = _entry_type(annotation)
+            entries = {str(name): _value(entry_type, entry, name, problems) for name, entry in node.items()}
+            return {name: entry for name, entry in entries.items() if entry is not None}
     value = plain(node)
     if _takes_numbers(first):
         value = [_respelt(item) for item in value] if isinstance(value, list) else _respelt(value)
@@ -124,6 +129,13 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
             advice += " To try several values in an experiment, list them under `grid`."
         problems.append(f"{key.place}: `{key}` cannot be {shortened(repr(value))}. {advice}")
         return None
+
+
+def _entry_type(annotation: Any) -> Any:
+    """The type of a mapping's values."""
+    while get_origin(annotation) is not dict:
+        annotation = get_args(annotation)[0]
+    return get_args(annotation)[1]
 
 
 def _takes_numbers(kind: inspect.Type) -> bool:

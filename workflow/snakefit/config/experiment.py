@@ -6,6 +6,7 @@ from msgspec import Meta, field
 
 from snakefit.config.keys import Count, Keys, Penalty, Positive, Share, about
 from snakefit.config.methods import IMPUTATION, Method, takes
+from snakefit.config.teaching import DescentSetup, Teaching
 
 RuleName = Literal["keep", "bonferroni", "studentized", "cooks", "iqr"]
 
@@ -74,6 +75,9 @@ class Experiment(Keys, frozen=True, kw_only=True):
         Positive | None,
         about("For descent: the distance from the optimum to stop at.", "1e-8; 0.01 for `stochastic` and `minibatch`"),
     ] = None
+    descent: Annotated[DescentSetup, about("For descent: see [descent](#descent).", "scaled columns, from zero")] = (
+        DescentSetup()
+    )
     outliers: Annotated[RuleName | OutlierRule, about("A rule's name, or see [outliers](#outliers).")] = "keep"
     weights: Annotated[str | None, about("Column of precision weights.")] = None
     errors: Annotated[
@@ -98,6 +102,7 @@ class Experiment(Keys, frozen=True, kw_only=True):
     anova: Annotated[Literal[2, 3], about("Type II or type III tests of the terms.")] = 2
     select: Annotated[Literal["one_se", "min"], about("How λ and the best variant are chosen.")] = "one_se"
     predict: Annotated[str | None, about("Path of a table to predict for.")] = None
+    teach: Annotated[Teaching, about("See [teach](#teach).", "none")] = Teaching()
     grid: Annotated[
         dict[str, Any] | None,
         about("Maps a key, or a `$name` in the formula, to a list or a range `a..b`. Each combination is a variant."),
@@ -150,6 +155,13 @@ class Experiment(Keys, frozen=True, kw_only=True):
             *(("outliers", column) for column in self.outlier_rule.columns),
         ]
         return [(key, column) for key, column in named if column]
+
+    @property
+    def row_keys(self) -> "Experiment":
+        """Only the keys that decide which rows can be fitted."""
+        return Experiment(
+            formula=self.formula, impute=self.imputes, weights=self.weights, errors=self.errors, outliers=self.outliers
+        )
 
     @property
     def other_columns(self) -> list[tuple[str, str]]:

@@ -5,7 +5,8 @@ from typing import Literal
 Method = Literal["ols", "ridge", "lasso", "elastic_net", "bayesian", "additive", "huber", "quantile"]
 
 # Not keys: `|` in a formula, and what the method does whatever the keys say.
-ABSORBED, DESCENT, PINV, IMPUTATION = "absorbed effects", "descent", "pseudo-inverse", "imputation"
+ABSORBED, DESCENT, PINV = "absorbed effects", "descent solvers", "pseudo-inverse"
+IMPUTATION, OWN_BASIS = "imputation", "own basis"
 
 _TESTS = {"hypotheses", "compare", "by"}
 _ERRORS = {"errors", "anova", *_TESTS}
@@ -17,8 +18,8 @@ _TAKES: dict[Method, set[str]] = {
     "lasso": _PENALTY,
     "elastic_net": {"ridge_share", *_PENALTY},
     "bayesian": {"noise_sd", "prior_sd", "outliers", ABSORBED, *_SHRINKAGE, *_TESTS},
-    "additive": {"pairs", IMPUTATION},
-    "huber": {"outliers", ABSORBED, *_ERRORS},
+    "additive": {"pairs", IMPUTATION, OWN_BASIS},
+    "huber": {"outliers", *_ERRORS},
     "quantile": {"quantile", "outliers", *_ERRORS},
 }
 

@@ -9,7 +9,8 @@ import msgspec
 from snakefit import limits
 from snakefit.config.consistency import dataset_conflicts, experiment_conflicts
 from snakefit.config.convert import build, fields_of
-from snakefit.config.dataset import Dataset
+from snakefit.config.dataset import Dataset, Panel
+from snakefit.config.experiment import Experiment
 from snakefit.config.grid import VariantPlan, expand
 from snakefit.config.nodes import Node, Text
 from snakefit.config.report import Report
@@ -29,6 +30,9 @@ class ExperimentPlan(msgspec.Struct, frozen=True):
     # For an experiment that `each` made: the name that was typed, and its value of each key or `$name`.
     family: str | None = None
     each: dict[str, str] = {}
+    panel: Panel | None = None
+    # With `same_rows`, what decides the rows of each model on the dataset.
+    peers: list[Experiment] = []
 
     @property
     def select(self) -> Literal["one_se", "min"]:
@@ -95,7 +99,29 @@ def resolve(root: Node, source: str, problems: list[str]) -> Plan:
             _add_experiments(plan, name, node, [str(dataset) for dataset in datasets])
     if len(plan.experiments) > limits.EXPERIMENTS:
         problems.append(f"{source}: with `each`, there are more experiments than the limit of {limits.EXPERIMENTS}.")
+    for dataset_name, dataset in plan.datasets.items():
+        _share_dataset_keys(plan, dataset_name, dataset)
+    if plan.report.tables:
+        _check_paper_tables(plan, sections["report"][0], [*map(str, experiments), *plan.experiments])
     return plan
+
+
+def _share_dataset_keys(plan: Plan, name: str, dataset: Dataset) -> None:
+    """Hand each of a dataset's experiments the keys that bear on its designs."""
+    members = [experiment for experiment in plan.experiments.values() if experiment.dataset == name]
+    models = [variant.settings for member in members for variant in member.variants] if dataset.same_rows else []
+    peers = list(dict.fromkeys(settings.row_keys for settings in models))
+    for member in members:
+        plan.experiments[member.name] = msgspec.structs.replace(member, panel=dataset.panel, peers=peers)
+
+
+def _check_paper_tables(plan: Plan, key: Text, experiments: list[str]) -> None:
+    for name, table in plan.report.tables.items():
+        plan.problems += [
+            f"{key.place}: the table '{name}' lists '{model}', which is no experiment. {suggestion(model, experiments)}"
+            for model in table.models
+            if model not in experiments
+        ]
 
 
 def _entries(plan: Plan, section: str, key: Text, node: Node) -> dict[Text, Node]:

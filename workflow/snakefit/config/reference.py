@@ -9,20 +9,26 @@ from typing import Any
 import msgspec
 
 from snakefit.config.convert import accepted, alternatives, fields_of
-from snakefit.config.dataset import Dataset, Read, Validation
+from snakefit.config.dataset import Dataset, Panel, Read, Validation
 from snakefit.config.experiment import Comparison, DependentErrors, Experiment, OutlierRule
-from snakefit.config.report import Report
+from snakefit.config.report import Label, PaperTable, Report
 from snakefit.config.study import Config
+from snakefit.config.teaching import DescentSetup, Teaching
 
 _SECTIONS = {
     "datasets": Dataset,
     "read": Read,
+    "panel": Panel,
     "validation": Validation,
     "experiments": Experiment,
     "outliers": OutlierRule,
     "errors": DependentErrors,
     "compare": Comparison,
+    "descent": DescentSetup,
+    "teach": Teaching,
     "report": Report,
+    "labels": Label,
+    "tables": PaperTable,
 }
 _GENERATED = re.compile(r"(?<=<!-- keys -->\n).*(?=<!-- end of keys -->)", re.DOTALL)
 
