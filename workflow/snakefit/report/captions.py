@@ -6,6 +6,13 @@ from typing import Literal
 import msgspec
 
 CAPTIONS = "captions.json"
+REFITS = {
+    "as_fitted": "As fitted",
+    "hc3": "HC3 errors",
+    "with_flagged": "With flagged rows",
+    "without_flagged": "Without them",
+    "huber": "Huber fit",
+}
 
 Section = Literal[
     "fit", "importance", "effects", "focus", "hypotheses", "means", "subgroups", "event_study", "quantiles",
@@ -21,9 +28,11 @@ class Caption(msgspec.Struct):
     alt: str
     reading: str
     section: Section
-    # The assumption that it shows, or the focus that it is about.
+    # The assumption that it shows.
     check: str | None = None
-    focus: str | None = None
+    # For a figure across experiments: the coefficient's term, and the left side of their formulas.
+    subject: str = ""
+    target: str = ""
     # The image is a grid of equal panels, filled row by row. Each can stand alone, and has this size in pixels.
     panels: int = 1
     columns: int = 1
