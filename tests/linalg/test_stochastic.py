@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from snakefit.linalg.descent import Epochs, Objective, _epoch
+from snakefit.linalg.descent import Epochs, Steps, _epoch
+from snakefit.linalg.objective import Objective
 from snakefit.linalg.stochastic import CHUNK
 from support import quick
 
@@ -26,4 +27,4 @@ def test_blocked_steps_equal_the_definition(seed, rows, size, ridge):
     l1, l2 = np.full(4, 0.2 * (size > CHUNK / 2)), ridge * np.array([0, 1, 2, 0.5])
     expected = step_by_step(start, block[:, :4], block[:, 4], 0.02, size, l1, l2)
     objective, epochs = Objective(block[:, :4], block[:, 4], l1, l2), Epochs(lambda: [block], rows, 0, size)
-    assert_allclose(_epoch(objective, start, epochs, 0.02, even=False), expected, atol=1e-12)
+    assert_allclose(_epoch(objective, start, epochs, 0.02, False, Steps(seed % 7), 1), expected, atol=1e-12)

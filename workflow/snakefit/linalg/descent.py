@@ -1,36 +1,24 @@
-"""Newton, batch, stochastic and mini-batch descent on ‖y − xθ‖² + Σ l2ⱼ·θⱼ² + Σ l1ⱼ·|θⱼ|, from θ = 0."""
+"""Newton, batch, stochastic and mini-batch descent."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
-from snakefit.linalg.stochastic import CHUNK, shrink, sweep
+from snakefit.linalg.objective import Objective
+from snakefit.linalg.stochastic import CHUNK, sweep
 
 Status = Literal["converged", "not_converged", "diverged"]
 
+# A loss this many times the first will not come back.
 _EXPLOSION = 1e8
+# Distances are relative to the optimum's loss, which for a perfect fit is replaced by this share of the target's size.
+_LOSS_FLOOR = 1e-12
+# Keeps a rate finite where the loss is flat.
+_TINY = 1e-300
 _TRACE_POINTS = 200
-
-
-@dataclass
-class Objective:
-    """`x` and `y` are a factor of the rows, scaled so that the squared residual is the mean squared error."""
-
-    x: Floats
-    y: Floats
-    l1: Floats
-    l2: Floats
-
-    def loss(self, theta: Floats) -> float:
-        residual = self.y - self.x @ theta
-        return float(residual @ residual + self.l2 @ theta**2 + self.l1 @ np.abs(theta))
-
-    def step(self, theta: Floats, rate: float) -> Floats:
-        """One gradient step on the smooth part, and a proximal step on the rest."""
-        return shrink(theta + 2 * rate * ((self.y - self.x @ theta) @ self.x - self.l2 * theta), rate * self.l1)
 
 
 @dataclass
@@ -44,6 +32,29 @@ class Epochs:
 
 
 @dataclass
+class Steps:
+    """The first `most` steps: where each began, the loss there on all rows, and the gradient that it followed."""
+
+    most: int = 0
+    thetas: list[Floats] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)
+    gradients: list[Floats] = field(default_factory=list)
+    # The epoch that each belongs to, from 1.
+    epochs: list[int] = field(default_factory=list)
+
+    @property
+    def open(self) -> bool:
+        return len(self.losses) < self.most and (not self.losses or self.losses[-1] <= _EXPLOSION * self.losses[0])
+
+    def add(self, theta: Floats, epoch: int, whole: Objective, batch: Objective | None) -> None:
+        if self.open:
+            self.thetas.append(theta)
+            self.losses.append(whole.loss(theta))
+            self.gradients.append(batch.gradient(theta) if batch else np.full(len(theta), np.nan))
+            self.epochs.append(epoch)
+
+
+@dataclass
 class Descent:
     theta: Floats
     status: Status
@@ -52,9 +63,11 @@ class Descent:
     stable_rate: float
     distance: float
     passes: Integers
+    # After each of `passes`: the loss, its part that is squared error, and the first few coefficients.
     losses: Floats
-    # The first few coefficients after each of `passes`, for drawing.
+    errors: Floats
     trail: Floats
+    steps: Steps
 
 
 def descend(
@@ -65,62 +78,74 @@ def descend(
     rate: float | None = None,
     epochs: int | None = None,
     tolerance: float | None = None,
+    start: Floats | None = None,
+    recorded: int = 0,
 ) -> Descent:
-    """Stochastic when given `rows`. It stops within `tolerance` of the known `optimum`, as `distance` measures it."""
+    """Stochastic when given `rows`. The known `optimum` steers no step: it only says when to stop."""
     epochs = epochs or (10_000 if rows is None else 500)
     tolerance = tolerance or (1e-8 if rows is None else 1e-2)
     stable, default, batch_rate = (2.0, 1.0, 1.0) if newton else _rates(objective, rows)
-    floor = max(objective.loss(optimum), 1e-12)
+    floor = max(objective.loss(optimum), _LOSS_FLOOR * (float(objective.y @ objective.y) or 1.0))
 
     def distance(theta: Floats) -> float:
-        gap = theta - optimum
-        return float(np.sqrt((np.sum((objective.x @ gap) ** 2) + objective.l2 @ gap**2) / floor))
+        gap = objective.hessian_root @ (theta - optimum)
+        return float(np.sqrt(gap @ gap / floor))
 
     first = current = rate or default
-    theta = np.zeros(len(optimum))
-    losses, trail = [objective.loss(theta)], [theta[:3]]
+    theta, steps = np.zeros(len(optimum)) if start is None else start, Steps(recorded)
+    losses, errors, trail = [objective.loss(theta)], [objective.error(theta)], [theta[:3].copy()]
     with np.errstate(all="ignore"):
-        while len(losses) <= epochs and losses[-1] <= _EXPLOSION * losses[0] and distance(theta) > tolerance:
-            if newton:
-                # The objective is its own second-order model, so the full Newton step lands on the optimum.
-                theta = theta + current * (optimum - theta)
-            elif rows is None:
-                theta = objective.step(theta, current)
+        while (epoch := len(losses)) <= epochs and losses[-1] <= _EXPLOSION * losses[0] and distance(theta) > tolerance:
+            if rows is None:
+                steps.add(theta, epoch, objective, objective)
+                theta = objective.newton_step(theta, current) if newton else objective.step(theta, current)
             else:
-                theta = _epoch(objective, theta, rows, current, even=rate is None)
+                theta = _epoch(objective, theta, rows, current, rate is None, steps, epoch)
                 if objective.l1.any():
                     # Noisy steps leave small values where the optimum has zeros; one full proximal step clears them.
+                    steps.add(theta, epoch, objective, objective)
                     theta = objective.step(theta, min(batch_rate, current * rows.count / rows.batch_size))
             losses.append(objective.loss(theta))
+            errors.append(objective.error(theta))
             trail.append(theta[:3].copy())
             if rows is not None and rate is None:
                 # Under noise the loss rises as often as it falls, and the rate shrinks. Progress restores it.
                 current = 0.6 * current if losses[-1] > losses[-2] else min(1.15 * current, first)
+        steps.add(theta, epoch, objective, None if rows else objective)
         reached = distance(theta)
     status: Status = "converged" if reached <= tolerance else "not_converged"
-    if status != "converged" and (
-        not losses[-1] <= _EXPLOSION * losses[0] or (first > stable and losses[-1] > losses[0])
-    ):
+    exploded = not losses[-1] <= _EXPLOSION * losses[0]
+    if status != "converged" and (exploded or (first > stable and losses[-1] > losses[0])):
         status = "diverged"
-    passes = np.unique(np.geomspace(1, len(losses), _TRACE_POINTS).round().astype(int)) - 1
-    return Descent(theta, status, first, stable, reached, passes, np.array(losses)[passes], np.array(trail)[passes])
+    passes = np.arange(len(losses))
+    if len(losses) > _TRACE_POINTS + 1:
+        passes = np.unique(np.geomspace(1, len(losses), _TRACE_POINTS).round().astype(int)) - 1
+    kept_losses, kept_errors, kept_trail = (np.array(series)[passes] for series in (losses, errors, trail))
+    return Descent(theta, status, first, stable, reached, passes, kept_losses, kept_errors, kept_trail, steps)
 
 
-def _epoch(objective: Objective, theta: Floats, rows: Epochs, rate: float, even: bool) -> Floats:
+def _epoch(
+    objective: Objective, theta: Floats, rows: Epochs, rate: float, even: bool, steps: Steps, epoch: int
+) -> Floats:
     """With `even`, a short last batch gets a shorter step, so that each row counts the same and the noise cancels."""
+    size = rows.batch_size
     for block in rows.shuffled():
-        short = len(block) % rows.batch_size
-        last_rate = rate * short / rows.batch_size if even else rate
-        for part, part_rate in ((block[: len(block) - short], rate), (block[len(block) - short :], last_rate)):
-            if len(part):
-                theta = sweep(theta, part, part_rate, min(rows.batch_size, len(part)), objective.l1, objective.l2)
+        done, whole = 0, len(block) - len(block) % size
+        while done < len(block):
+            if done < whole and not steps.open:
+                theta, done = sweep(theta, block[done:whole], rate, size, objective.l1, objective.l2), whole
+                continue
+            part = block[done : done + size]
+            batch = objective.on(part)
+            steps.add(theta, epoch, objective, batch)
+            theta, done = batch.step(theta, rate * len(part) / size if even else rate), done + len(part)
     return theta
 
 
 def _rates(objective: Objective, rows: Epochs | None) -> tuple[float, float, float]:
     """The largest stable rate, the default one, and the default for a step on all rows."""
     curvatures = np.linalg.eigvalsh(objective.x.T @ objective.x + np.diag(objective.l2))
-    steepest = max(float(curvatures.max(initial=0)), 1e-300)
+    steepest = max(float(curvatures.max(initial=0)), _TINY)
     if rows is None or rows.batch_size >= rows.count:
         return 1 / steepest, 0.5 / steepest, 0.5 / steepest
     size = rows.batch_size
@@ -130,5 +155,5 @@ def _rates(objective: Objective, rows: Epochs | None) -> tuple[float, float, flo
     if objective.l1.any() and size < CHUNK:
         safe = min(safe, size / CHUNK / steepest)
     # With many rows, a rate that crosses the flattest direction within an epoch is enough, and far less noisy.
-    enough = 3 * size / rows.count / max(float(curvatures[0]), 1e-300)
+    enough = 3 * size / rows.count / max(float(curvatures[0]), _TINY)
     return stable, min(safe, enough), 0.5 / steepest

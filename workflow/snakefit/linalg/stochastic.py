@@ -16,7 +16,8 @@ def shrink(theta: Floats, by: Floats) -> Floats:
 def sweep(theta: Floats, block: Floats, rate: float, batch_size: int, l1: Floats, l2: Floats) -> Floats:
     """θ after a step on each whole batch of the rows [x y] in turn. The L1 part acts once per batch or chunk."""
     size = batch_size * max(CHUNK // batch_size, 1)
-    for rows in np.split(block, [len(block) - len(block) % size]):
+    whole = len(block) - len(block) % size
+    for rows in (block[:whole], block[whole:]):
         if len(rows):
             theta = _chunks(theta, rows.reshape(-1, min(size, len(rows)), block.shape[1]), rate, batch_size, l1, l2)
     return theta
@@ -28,9 +29,9 @@ def _chunks(theta: Floats, chunks: Floats, rate: float, batch: int, l1: Floats, 
     step_of_row = np.arange(chunks.shape[1]) // batch
     gain = 2 * rate / batch
     # With −1 appended to θ, a row [x y] times θ is minus its error.
-    state = np.append(theta, -1.0)
-    decay = np.append(1 - 2 * rate * l2, 1.0)
-    threshold = np.append(steps * rate * l1, 0.0)
+    state, decay, threshold = np.empty((3, len(theta) + 1))
+    state[:-1], decay[:-1], threshold[:-1] = theta, 1 - 2 * rate * l2, steps * rate * l1
+    state[-1], decay[-1], threshold[-1] = -1.0, 1.0, 0.0
     before = after = earlier = chunks
     if ridge := bool(l2.any()):
         safe = np.where(np.abs(decay) < 1e-6, 1e-6, decay)
