@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.linalg.lasso import ActiveSet, violation
+from snakefit.linalg.active_set import violation
+from snakefit.linalg.lasso import LassoPath
 from snakefit.linalg.ridge import Spectrum
 
 _CANDIDATES = 100
@@ -35,7 +36,7 @@ class Penalized:
     def path(self, lambdas: Floats, known: Floats | None = None) -> Floats:
         """One column of coefficients for each λ, in falling order. `known` holds the first of them."""
         sparse = int(np.count_nonzero(lambdas)) if self.ridge_share < 1 and self.x.size else 0
-        parts = [ActiveSet(self.x, self.y, self.l1(0.5), self.l2(1)).path(lambdas[:sparse], known)] if sparse else []
+        parts = [LassoPath(self.x, self.y, self.l1(0.5), self.l2(1)).solve(lambdas[:sparse], known)] if sparse else []
         return np.hstack(parts + ([self.spectrum.solutions(lambdas[sparse:])] if sparse < len(lambdas) else []))
 
     def candidates(self, rows: int) -> Floats:
