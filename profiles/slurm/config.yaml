@@ -11,5 +11,6 @@ retries: 1
 
 # This profile replaces profiles/default, which explains these.
 rerun-incomplete: true
+nolock: true
 scheduler: greedy
 show-failed-logs: true

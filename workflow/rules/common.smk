@@ -1,11 +1,16 @@
 try:
-    from snakefit.pipeline.snakefile import close_with, load_study
+    from snakefit.pipeline import snakefile
+    from snakefit.pipeline.pipeline import PATTERN
+    from snakefit.pipeline.resources import Demands
 except ModuleNotFoundError as error:
     # Also under --sdm conda: Snakemake itself checks the config and the data.
     raise SystemExit(f"snakefit: {error}. Install snakefit into the environment that runs Snakemake.")
 
-pipeline = load_study(workflow, config)
+pipeline = snakefile.load_study(workflow, config)
+demands = Demands(pipeline.plan)
 
+# The preflight has done their work, so there is nothing to send to a cluster.
+FIRST_JOBS_ARE_LOCAL = not pipeline.as_module
 DATASET = "<results>/datasets/{dataset}"
 EXPERIMENT = "<results>/experiments/{experiment}"
 DATASET_WORK = "<results>/work/datasets/{dataset}"
@@ -29,7 +34,7 @@ def user_file(path):
     if pipeline.as_module:
         return path  # An upstream rule may make it.
     # Its hash is in the settings, so its date must not matter, and Snakemake need not even know of it.
-    return ancient(path) if pipeline.nameable(path) else []
+    return [] if PATTERN.search(path) else ancient(path)
 
 
 def data_file(wildcards):
@@ -37,7 +42,7 @@ def data_file(wildcards):
 
 
 def predict_file(wildcards):
-    return user_file(pipeline.plan.experiments[wildcards.experiment].predict)
+    return user_file(pipeline.predict_file(wildcards.experiment))
 
 
 def experiment_inputs(wildcards):
@@ -53,7 +58,3 @@ def stages(*rule_names):
 
 def tables(*names):
     return {name: f"{EXPERIMENT}/{name}.csv" for name in names}
-
-
-def settings_text(wildcards):
-    return pipeline.settings[wildcards.scope]

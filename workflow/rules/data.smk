@@ -7,33 +7,27 @@ rule settings:
     localrule: True
     conda:
         "../../environment.yml"
-    params:
-        text=settings_text,
-        folder=subpath(output[0], parent=True),
-    shell:
-        # The old file goes, so that returning to earlier settings is a change too.
-        "(rm -f {params.folder:q}/*.json && printf %s {params.text:q} > {params.folder:q}/.partial"
-        " && mv {params.folder:q}/.partial {output:q}) 2>&1 | tee {log:q} >&2"
+    run:
+        pipeline.record(wildcards.scope, output[0])
 
 
 rule read:
     """Read the file and type its columns."""
     input:
+        settings_of("read/{dataset}"),
         data_file,
-        settings=settings_of("read/{dataset}"),
     output:
         directory(f"{DATASET_WORK}/table"),
     log:
         "<results>/logs/read/{dataset}.log",
+    localrule: FIRST_JOBS_ARE_LOCAL
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: demands.threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} read --input {input.settings:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("data.read", locals())
 
 
 rule clean:
@@ -51,12 +45,11 @@ rule clean:
         selection=f"{DATASET_WORK}/selection",
     log:
         "<results>/logs/clean/{dataset}.log",
+    localrule: FIRST_JOBS_ARE_LOCAL
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: demands.threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} clean --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("data.clean", locals())

@@ -1,7 +1,26 @@
-rule remove_outliers:
-    """Build each variant's design, factor its folds, and apply its outlier rule."""
+rule design:
+    """Turn each variant's formula into columns."""
     input:
         experiment_inputs,
+    output:
+        stages("design"),
+    log:
+        "<results>/logs/design/{experiment}.log",
+    localrule: FIRST_JOBS_ARE_LOCAL
+    conda:
+        "../../environment.yml"
+    threads: demands.threads
+    resources:
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("models.design", locals())
+
+
+rule remove_outliers:
+    """Factor each variant's folds, and apply its outlier rule."""
+    input:
+        experiment_inputs,
+        stages("design"),
     output:
         stages("remove_outliers"),
         **tables("excluded", "outliers"),
@@ -9,20 +28,18 @@ rule remove_outliers:
         "<results>/logs/remove_outliers/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: demands.threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} remove_outliers --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("models.remove_outliers", locals())
 
 
 rule fit:
     """Fit every variant, tuning λ where it is not given."""
     input:
         experiment_inputs,
-        stages("remove_outliers"),
+        stages("design", "remove_outliers"),
     output:
         stages("fit"),
         **tables("coefficients", "centres", "anova", "path", "trace", "accuracy", "nested"),
@@ -30,20 +47,18 @@ rule fit:
         "<results>/logs/fit/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: demands.threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} fit --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("models.fit", locals())
 
 
 rule cross_validate:
     """Score every variant with all choices redone inside each fold, select one, and save it."""
     input:
         experiment_inputs,
-        stages("remove_outliers", "fit"),
+        stages("design", "remove_outliers", "fit"),
     output:
         stages("cross_validate"),
         **tables("summary", "folds", "selection", "learning"),
@@ -53,25 +68,19 @@ rule cross_validate:
         "<results>/logs/cross_validate/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: demands.threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-        folder=subpath(output.model, parent=True),
-    shell:
-        # An earlier model's predictions would stay if the experiment has lost its `predict` key.
-        "rm -f {params.folder:q}/predictions.csv && "
-        "{params.run:q} cross_validate --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("models.cross_validate", locals())
 
 
-MODELS = [*rules.remove_outliers.output, *rules.fit.output, *rules.cross_validate.output]
+MODELS = [*rules.design.output, *rules.remove_outliers.output, *rules.fit.output, *rules.cross_validate.output]
 
 
 rule diagnose:
     """Test the assumptions, measure each row's influence, and say what matters."""
     input:
-        settings_file("diagnose"),
         experiment_inputs,
         MODELS,
     output:
@@ -88,33 +97,28 @@ rule diagnose:
         "<results>/logs/diagnose/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.half_threads
+    threads: demands.half_threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} diagnose --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("models.diagnose", locals())
 
 
 rule predict:
     """Predict for the experiment's `predict` table."""
     input:
+        settings_of("predict/{experiment}"),
+        experiment_inputs,
+        stages("design", "remove_outliers", "fit", "cross_validate"),
         predict_file,
-        settings=settings_of("predict/{experiment}"),
-        data=experiment_inputs,
-        stages=stages("remove_outliers", "fit", "cross_validate"),
     output:
         f"{EXPERIMENT}/predictions.csv",
     log:
         "<results>/logs/predict/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.threads
+    threads: demands.threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} predict --input {input.settings:q} {input.data:q} {input.stages:q}"
-        " --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("models.predict", locals())

@@ -17,13 +17,11 @@ rule plot:
         "<results>/logs/plot/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: pipeline.half_threads
+    threads: demands.half_threads
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} plot --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("plots.plot", locals())
 
 
 rule leaderboard:
@@ -45,11 +43,9 @@ rule leaderboard:
         "../../environment.yml"
     threads: 1
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} leaderboard --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("ranking.leaderboard", locals())
 
 
 rule report:
@@ -59,6 +55,7 @@ rule report:
         rules.leaderboard.output,
         expand(rules.clean.output, dataset=pipeline.datasets),
         expand([*MODELS, *rules.diagnose.output, *rules.plot.output], experiment=pipeline.experiments),
+        expand(rules.predict.output, experiment=pipeline.predicting),
     output:
         page=report(
             "<results>/report.html", caption="../captions/report.rst", category="Answers", labels={"item": "report"}
@@ -67,15 +64,15 @@ rule report:
         markdown="<results>/paper/models.md",
         latex="<results>/paper/models.tex",
         methods="<results>/paper/methods.md",
-        closing="<results>/work/closing.txt",
+        closing=f"<results>/{snakefile.CLOSING}",
     log:
         "<results>/logs/report.log",
     conda:
         "../../environment.yml"
     threads: 1
     resources:
-        mem_mb=pipeline.mem_mb,
-    params:
-        run=pipeline.run,
-    shell:
-        "{params.run:q} report --input {input:q} --output {output:q} --log {log:q}"
+        mem_mb=demands.mem_mb,
+    run:
+        pipeline.run("publish.report", locals())
+        if pipeline.as_module:
+            snakefile.mirror(pipeline)

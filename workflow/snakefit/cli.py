@@ -6,53 +6,70 @@ import sys
 from pathlib import Path
 
 from snakefit.errors import SnakefitError
-from snakefit.storage import write_bytes
+from snakefit.pipeline.sources import PROJECT, project
 
-_PACKAGE = Path(__file__).resolve().parent
-# A wheel carries the workflow inside the package; in a checkout it lies around it.
-PROJECT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+__all__ = ["PROJECT", "main"]
 
 _CONFIG = Path("config/config.yaml")
 _REFERENCE = ("config/README.md", "config/schema.json")
 _EXAMPLE = ("config/config.yaml", "data/Howell1.csv")
-_CORE_FLAGS = ("-c", "--cores", "-j", "--jobs")
-_ELSEWHERE_FLAGS = ("-e", "--executor", "--profile", "--workflow-profile")
-_DETAIL_FLAGS = ("-n", "--dry", "-p", "--printshellcmds", "-q", "--quiet", "--verbose")
+_RUN_HELP = """\
+Run the study in this folder. Only what has changed is made again.
+
+  FILE                  make only this result, such as results/leaderboard.csv
+  --configfile FILE     the study to run (default: config/config.yaml)
+  --config KEY=VALUE    change single keys, as in output=elsewhere
+  -c, --cores N         use N cores (default: all)
+  -d, --directory DIR   run in that folder
+  -n, --dry-run         list the jobs that would run, and why
+  -F, --forceall        make everything again
+  -p                    show Snakemake's account of every job
+  --workflow-profile slurm
+                        send the jobs to a Slurm cluster
+
+Any other flag of Snakemake works too: see `snakemake --help`."""
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="snakefit", description="Linear regression studies from a table and a config."
-    )
-    commands = parser.add_subparsers(dest="command", required=True)
-    init = commands.add_parser("init", help="write a study into this folder; without a table, the example")
-    init.add_argument("table", nargs="?", help="a CSV, TSV, Parquet or Excel file")
-    init.add_argument("--target", help="the column to predict")
-    commands.add_parser("run", help="run the study in this folder; further flags go to Snakemake", add_help=False)
-    if sys.argv[1:2] == ["run"]:
-        run(sys.argv[2:])
-    args = parser.parse_args()
-    if bool(args.table) != bool(args.target):
-        init.error("give both a table and its --target, or neither for the example")
+    parser = _parser()
+    if sys.argv[1:2] == ["run"] and not {"-h", "--help"} & set(sys.argv):
+        from snakefit.pipeline import terminal
+
+        sys.exit(0 if terminal.run(sys.argv[2:]) else 1)
+    args = parser.parse_args(["run", "--help"] if sys.argv[1:2] == ["run"] else None)
     try:
-        initialise(args.table, args.target)
+        args.act(args)
     except (SnakefitError, OSError) as error:
         sys.exit(f"snakefit: {error}")
 
 
-def run(flags: list[str]) -> None:
-    def given(names: tuple[str, ...]) -> bool:
-        return any(flag.startswith(names) for flag in flags)
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="snakefit", description="Linear regression studies from a table and a config."
+    )
+    parser.add_argument("--version", action="version", version=f"snakefit {project()['version']}")
+    commands = parser.add_subparsers(dest="command", required=True)
 
-    elsewhere = "SNAKEMAKE_PROFILE" in os.environ or given(_ELSEWHERE_FLAGS)
-    # Snakemake's account of each job buries the results, but on a cluster it is what carries a failed job's log.
-    options = [] if elsewhere or given(_DETAIL_FLAGS) else ["--quiet", "rules"]
-    options += [] if elsewhere or given(_CORE_FLAGS) else ["--cores", "all"]
-    options += ["--snakefile", str(PROJECT / "Snakefile")]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *flags])
+    init = commands.add_parser("init", help="write a study into this folder; without a table, the example")
+    init.add_argument("table", nargs="?", help="a file of data, such as CSV, Parquet or Excel")
+    init.add_argument("--target", help="the column to predict")
+    init.set_defaults(act=lambda args: initialise(args.table, args.target))
+
+    commands.add_parser(
+        "run",
+        help="run the study in this folder",
+        usage="snakefit run [FILE ...] [FLAG ...]",
+        description=_RUN_HELP,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    return parser
 
 
 def initialise(table: str | None, target: str | None) -> None:
+    from snakefit.storage import write_bytes
+
+    if bool(table) != bool(target):
+        raise SnakefitError("give both a table and its --target, or neither for the example.")
     if os.path.lexists(_CONFIG):
         raise SnakefitError(
             f"{_CONFIG} already exists, and is left as it is. Move it away, or start in another folder."

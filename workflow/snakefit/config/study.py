@@ -14,3 +14,6 @@ class Config(Keys, frozen=True, kw_only=True):
     datasets: Annotated[dict[str, Dataset], about("Datasets by name.")]
     experiments: Annotated[dict[str, Experiment], about("Experiments by name.")]
     report: Annotated[Report, about("See [report](#report).")] = Report()
+    output: Annotated[str, about("The folder for the results. Give each study in a working folder its own.")] = (
+        "results"
+    )

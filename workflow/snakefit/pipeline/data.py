@@ -5,21 +5,25 @@ import numpy as np
 from snakefit import storage
 from snakefit.data import audit
 from snakefit.data.clean import select_rows
+from snakefit.data.folds import Folds
 from snakefit.io import output
+from snakefit.io.read import read_table
 from snakefit.io.table import StoredTable
+from snakefit.pipeline.hashes import require_unchanged
 from snakefit.pipeline.job import Job
 
 
 def read(job: Job) -> None:
-    from snakefit.io.read import read_table
-
     with storage.atomic(job.output("table")) as folder:
         read_table(job.setting("dataset"), folder)
+        require_unchanged(job.setting("dataset").path, job.setting("sha256"))
 
 
 def clean(job: Job) -> None:
     table = StoredTable(job.input("table"))
     selection = select_rows(table, job.setting("dataset"))
+    # Refuses folds that these rows cannot fill.
+    Folds(table, selection.rows, job.setting("dataset").validation)
     found = audit.audit(table, selection)
     output.write_records(job.output("audit.csv"), audit.ColumnAudit, found.columns)
     output.write_records(job.output("reading.csv"), audit.Fact, found.reading)

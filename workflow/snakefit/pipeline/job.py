@@ -1,7 +1,6 @@
-"""A rule's input and output files, found by their names."""
+"""What a job is told, and what it answers."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +8,71 @@ import msgspec
 
 from snakefit.config.dataset import Dataset
 from snakefit.config.plan import ExperimentPlan, Manifest
+from snakefit.config.report import Report
 
 
 class Settings(msgspec.Struct, omit_defaults=True):
-    """What one group of jobs depends on. Their settings file is named after its hash, so any change reruns them."""
+    """All that one group of jobs depends on. Their settings file is named after its hash, so any change reruns them."""
 
     code: str
+    # The fingerprint of the settings that the jobs' inputs were made with.
+    upstream: str | None = None
     dataset: Dataset | None = None
     experiment: ExperimentPlan | None = None
-    # Of the file that the jobs read or, for a fit, of its dataset's settings and file.
+    # Of the file that the jobs read. A module's file may not exist yet, and has none.
     sha256: str | None = None
-    formats: tuple[str, ...] = ()
+    report: Report | None = None
     # For each dataset, its validation and the experiments on it.
     contests: dict[str, tuple[Dataset, list[str]]] = {}
     manifest: Manifest | None = None
 
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(msgspec.json.encode(self))
 
-@dataclass
-class Job:
-    inputs: list[Path]
-    outputs: list[Path]
+
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+class Job(msgspec.Struct):
+    """`step` is a function of this package, as in `models.fit`. Files are found by the ends of their paths."""
+
+    step: str
+    # By scope, such as `clean/howell`.
+    settings: dict[str, Settings]
+    inputs: list[str] = []
+    outputs: list[str] = []
+    # Where a job that runs ahead of its rule puts all its outputs.
+    into: str | None = None
+    title: str = ""
+    log: str | None = None
+    folder: str = "."
+    environment: dict[str, str] = {}
 
     def input(self, name: str) -> Path:
-        return next(path for path in self.inputs if path.match(name))
+        return _find(name, self.inputs)
 
     def output(self, name: str) -> Path:
-        return next(path for path in self.outputs if path.match(name))
-
-    @cached_property
-    def _settings(self) -> list[Settings]:
-        files = [path for path in self.inputs if path.match("*.settings.json")]
-        return [msgspec.json.decode(path.read_bytes(), type=Settings) for path in files]
+        return Path(self.into, name) if self.into else _find(name, self.outputs)
 
     def setting(self, name: str) -> Any:
-        return next(value for settings in self._settings if (value := getattr(settings, name)))
+        """From the first of the job's settings that has it."""
+        values = (getattr(settings, name) for settings in self.settings.values())
+        return next(filter(None, values), None)
+
+
+class Answer(msgspec.Struct):
+    """A job that failed has already said why."""
+
+    succeeded: bool
+    value: Any = None
+
+
+def ahead(store: Path, step: str, settings: Settings) -> Path:
+    """Where the preflight leaves the outputs of a job, for its rule to take."""
+    return store / f"{step}-{settings.fingerprint}"
+
+
+def _find(name: str, paths: list[str]) -> Path:
+    return Path(next(path for path in paths if path.endswith(f"/{name}")))

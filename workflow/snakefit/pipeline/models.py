@@ -16,6 +16,7 @@ from snakefit.data.folds import Folds
 from snakefit.fitting.memo import Memo
 from snakefit.io import output
 from snakefit.io.table import StoredTable
+from snakefit.pipeline.hashes import require_unchanged
 from snakefit.pipeline.job import Job
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
@@ -30,10 +31,20 @@ def open_folds(table: Path, selection: Path, dataset: Dataset) -> Folds:
     return Folds(StoredTable(table), storage.decode(selection.read_bytes(), Selection).rows, dataset.validation)
 
 
-def open_results(job: Job) -> Results:
+def open_experiment(job: Job) -> GridSearch:
     folds = open_folds(job.input("table"), job.input("selection"), job.setting("dataset"))
-    memo = Memo(path for path in job.inputs if path.suffix == ".stage")
-    return Results(GridSearch(job.setting("experiment"), folds, memo))
+    memo = Memo(Path(path) for path in job.inputs if path.endswith(".stage"))
+    return GridSearch(job.setting("experiment"), folds, memo)
+
+
+def open_results(job: Job) -> Results:
+    return Results(open_experiment(job))
+
+
+def design(job: Job) -> None:
+    experiment = open_experiment(job)
+    experiment.setups()
+    experiment.memo.save(job.output("design.stage"))
 
 
 def remove_outliers(job: Job) -> None:
@@ -56,7 +67,7 @@ def cross_validate(job: Job) -> None:
 
 def diagnose(job: Job) -> None:
     results = open_results(job)
-    tables: dict[Path, Labelled] = {path: [] for path in job.outputs if path.suffix == ".csv"}
+    tables: dict[Path, Labelled] = {path: [] for path in map(Path, job.outputs) if path.suffix == ".csv"}
 
     def observations() -> Iterator[output.Block]:
         # Variant by variant, so that each one's residuals are computed once and then dropped.
@@ -87,6 +98,7 @@ def predict(job: Job) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         output.write_blocks(path, map(counting, results.predictions(read_table(source, Path(scratch, "table")))))
+    require_unchanged(source.path, job.setting("sha256"))
     if doubtful["extrapolated"]:
         message = "rows of %s unlike the training rows: %d, of which %d with a new level. See `extrapolated` in %s"
         logging.getLogger("snakefit").info(message, source.path, *doubtful.values(), path)
@@ -94,10 +106,10 @@ def predict(job: Job) -> None:
 
 def _finish(job: Job, results: Results) -> None:
     """Write the tables that the rule names, and what later jobs can reuse."""
-    for path in job.outputs:
+    for path in map(Path, job.outputs):
         if path.suffix == ".csv":
             _write(path, results.table(path.stem))
-    results.experiment.memo.save(job.output("*.stage"))
+    results.experiment.memo.save(job.output(f"{job.step.partition('.')[2]}.stage"))
 
 
 def _write(path: Path, table: Labelled) -> None:

@@ -1,95 +1,122 @@
-"""Check a config against its data before any job starts, so that a mistake costs no result."""
+"""Check a config against its data before Snakemake starts, so that mistakes come together, each with its line.
+
+The check is the first jobs themselves. Their outputs are kept by fingerprint, and their rules take them from there.
+"""
 
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from snakefit import storage
 from snakefit.config.dataset import Dataset
-from snakefit.config.plan import Plan
+from snakefit.config.plan import ExperimentPlan
 from snakefit.data import expressions
-from snakefit.data.clean import select_rows
 from snakefit.data.evaluate import check_functions
-from snakefit.data.folds import Folds
 from snakefit.design.formula import parse_formula
 from snakefit.errors import SnakefitError, within
-from snakefit.io.read import read_header, read_table
-from snakefit.io.table import Table
+from snakefit.io.read import read_table
+from snakefit.io.table import StoredTable, Table
+from snakefit.pipeline import data
+from snakefit.pipeline.job import Job, ahead
 
-# A larger file is checked by its header here, and in full by the first jobs.
-_WHOLE_FILE_BYTES = 64_000_000
+# The section, name and key in the config, and what is wrong there.
+Complaint = tuple[str, str, str, str]
 
-
-def check_against_data(plan: Plan, datasets: Collection[str], experiments: Collection[str]) -> None:
-    """Add what is wrong with these datasets and experiments to the plan's problems."""
-    for name, dataset in plan.datasets.items():
-        wanted = [other for other in experiments if plan.experiments[other].dataset == name]
-        if name in datasets or wanted:
-            with tempfile.TemporaryDirectory(prefix="snakefit-") as scratch, _noting(plan, "datasets", name, "path"):
-                table = _read(dataset, Path(scratch, "table"))
-                folds = _check_dataset(plan, name, table)
-                for index, experiment in enumerate(wanted):
-                    _check_experiment(plan, experiment, table, folds, Path(scratch, str(index)))
+_MOST_COMPLAINTS = 10
 
 
-@contextmanager
-def _noting(plan: Plan, section: str, name: str, key: str) -> Iterator[None]:
-    try:
-        yield
-    except SnakefitError as error:
-        plan.complain(section, name, key, f"in '{name}', {error}")
+def check(job: Job) -> list[Complaint]:
+    """The job's settings are those of one dataset, and of its experiments that have changed."""
+    preflight = _Preflight(job)
+    with preflight.noting("datasets", preflight.name, "path"):
+        preflight.run()
+    return preflight.complaints
 
 
-def _read(dataset: Dataset, folder: Path) -> Table:
-    large = Path(dataset.path).is_file() and Path(dataset.path).stat().st_size > _WHOLE_FILE_BYTES
-    return read_header(dataset) if large else read_table(dataset, folder)
+class _Preflight:
+    def __init__(self, job: Job) -> None:
+        self._settings, self._store = job.settings, Path(str(job.into))
+        (self.name,) = self._names("clean")
+        self._dataset: Dataset = job.settings[f"clean/{self.name}"].dataset  # type: ignore[assignment]
+        self._inputs: list[str] = []
+        self.complaints: list[Complaint] = []
 
+    def run(self) -> None:
+        self._inputs += self._run_ahead(data.read, f"read/{self.name}")
+        table = StoredTable(Path(self._inputs[0]))
+        self._check_dataset(table)
+        if not self.complaints:
+            with self.noting("datasets", self.name, ""):
+                self._inputs += self._run_ahead(data.clean, f"clean/{self.name}")
+        cleaned = not self.complaints
+        for name in self._names("fit"):
+            known = len(self.complaints)
+            self._check_columns(self._settings[f"fit/{name}"].experiment, table)  # type: ignore[arg-type]
+            if cleaned and len(self.complaints) == known:
+                self._check_values(name)
 
-def _check_dataset(plan: Plan, name: str, table: Table) -> Folds | None:
-    dataset, known = plan.datasets[name], len(plan.problems)
-    named = [("categorical", column) for column in dataset.categorical]
-    named += [("missing", column) for column in dataset.missing] if isinstance(dataset.missing, dict) else []
-    named += [("validation", column) for column in (dataset.validation.group, dataset.validation.time) if column]
-    with _noting(plan, "datasets", name, "filter"), within("the filter"):
-        if dataset.filter:
-            check_functions(condition := expressions.parse(dataset.filter))
-            named += [("filter", column) for column in condition.columns]
-    for key, column in named:
-        with _noting(plan, "datasets", name, key):
-            table.require([column])
-    with _noting(plan, "datasets", name, ""):
-        if table.layout.n_rows and len(plan.problems) == known:
-            return Folds(table, select_rows(table, dataset).rows, dataset.validation)
-    return None
+    @contextmanager
+    def noting(self, section: str, name: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except SnakefitError as error:
+            self.complaints.append((section, name, key, f"in '{name}', {error}"))
 
+    def _names(self, kind: str) -> list[str]:
+        return [scope.removeprefix(f"{kind}/") for scope in self._settings if scope.startswith(f"{kind}/")]
 
-def _check_experiment(plan: Plan, name: str, table: Table, folds: Folds | None, scratch: Path) -> None:
-    experiment, known = plan.experiments[name], len(plan.problems)
-    named = dict.fromkeys(pair for variant in experiment.variants for pair in variant.settings.other_columns)
-    with _noting(plan, "experiments", name, "formula"):
-        for formula in dict.fromkeys(variant.settings.formula for variant in experiment.variants):
-            named |= dict.fromkeys(
-                ("formula", column) for column in parse_formula(formula, table.layout.columns).columns
-            )
-    for key, column in named:
-        if len(plan.problems) < known + 10:
-            with _noting(plan, "experiments", name, key):
+    def _run_ahead(self, function: Callable[[Job], None], *scopes: str) -> list[str]:
+        step = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        settings = {scope: self._settings[scope] for scope in scopes}
+        done = ahead(self._store, step, settings[scopes[0]])
+        if not done.exists():
+            with storage.atomic(done) as draft:
+                function(Job(step, settings, self._inputs, into=str(draft)))
+        return [str(path) for path in done.iterdir()]
+
+    def _check_dataset(self, table: Table) -> None:
+        dataset = self._dataset
+        named = [("categorical", column) for column in dataset.categorical]
+        named += [("missing", column) for column in dataset.missing] if isinstance(dataset.missing, dict) else []
+        named += [("validation", column) for column in (dataset.validation.group, dataset.validation.time) if column]
+        named += (
+            [("panel", column) for column in (dataset.panel.unit, dataset.panel.time) if column]
+            if dataset.panel
+            else []
+        )
+        with self.noting("datasets", self.name, "filter"), within("the filter"):
+            if dataset.filter:
+                check_functions(condition := expressions.parse(dataset.filter))
+                named += [("filter", column) for column in condition.columns]
+        for key, column in named:
+            with self.noting("datasets", self.name, key):
                 table.require([column])
-    if folds and len(plan.problems) == known:
-        _check_values(plan, name, folds, scratch)
 
+    def _check_columns(self, experiment: ExperimentPlan, table: Table) -> None:
+        most = len(self.complaints) + _MOST_COMPLAINTS
+        named = dict.fromkeys(pair for variant in experiment.variants for pair in variant.settings.other_columns)
+        with self.noting("experiments", experiment.name, "formula"):
+            for formula in dict.fromkeys(variant.settings.formula for variant in experiment.variants):
+                columns = parse_formula(formula, table.layout.columns).columns
+                named |= dict.fromkeys(("formula", column) for column in columns)
+        for key, column in named:
+            if len(self.complaints) < most:
+                with self.noting("experiments", experiment.name, key):
+                    table.require([column])
 
-def _check_values(plan: Plan, name: str, folds: Folds, scratch: Path) -> None:
-    from snakefit.fitting.setup import set_up_all
-    from snakefit.results.new_rows import check_new_rows, prediction_source
+    def _check_values(self, name: str) -> None:
+        from snakefit.pipeline import models
+        from snakefit.results.new_rows import check_new_rows, prediction_source
 
-    experiment, designs = plan.experiments[name], []
-    with _noting(plan, "experiments", name, "formula"):
-        designs = [setup.design for setup in set_up_all(experiment, folds.table, folds.rows).values()]
-    if experiment.predict:
-        with _noting(plan, "experiments", name, "predict"):
-            new = _read(prediction_source(experiment.predict, plan.datasets[experiment.dataset], designs), scratch)
-            for design in designs:
-                new.require(design.variables)
-                if new.layout.n_rows:
-                    check_new_rows(design, new)
+        with self.noting("experiments", name, "formula"):
+            made = self._run_ahead(models.design, f"fit/{name}", f"clean/{self.name}")
+            if settings := self._settings.get(f"predict/{name}"):
+                job = Job("", {"": settings, "c": self._settings[f"clean/{self.name}"]}, self._inputs + made)
+                designs = [setup.design for setup in models.open_experiment(job).setups().values()]
+                with self.noting("experiments", name, "predict"), tempfile.TemporaryDirectory() as scratch:
+                    source = prediction_source(job.setting("experiment").predict, self._dataset, designs)
+                    new = read_table(source, Path(scratch, "table"))
+                    for design in designs:
+                        new.require(design.variables)
+                        check_new_rows(design, new)

@@ -1,0 +1,62 @@
+"""What the Snakefile learns from snakefit's source, which it has no time to import."""
+
+import platform
+import re
+import tomllib
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the workflow inside the package; in a checkout it lies around it.
+PROJECT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+
+_IMPORT = re.compile(r"^\s*from (snakefit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_ASSETS = (".py", ".html", ".css", ".js")
+
+
+@cache
+def project() -> dict[str, Any]:
+    return tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Of Python and the libraries that results can depend on."""
+    found = {"python": platform.python_version()}
+    for library in (re.split(r"[^\w-]", requirement)[0] for requirement in project()["dependencies"]):
+        if library != "snakemake":
+            with suppress(metadata.PackageNotFoundError):
+                found[library] = metadata.version(library)
+    return found
+
+
+def code_of(module: str) -> bytes:
+    """The source of a module of jobs, and of all that it imports."""
+    units = [PACKAGE / f"pipeline/{module}.py"]
+    for unit in units:
+        units += sorted(_imports(unit) - set(units))
+    return b"".join(map(_source, sorted(units)))
+
+
+@cache
+def _source(unit: Path) -> bytes:
+    """A unit is a file, or a folder with its templates but without its subpackages."""
+    folders = [unit, *(inner for inner in unit.glob("*/") if not (inner / "__init__.py").exists())]
+    files = [unit] if unit.is_file() else [file for folder in folders for file in folder.glob("*.*")]
+    # By suffix, to pass over bytecode and what editors leave behind.
+    return b"".join(file.read_bytes() for file in sorted(files) if file.suffix in _ASSETS and file.is_file())
+
+
+@cache
+def _imports(unit: Path) -> set[Path]:
+    """A layer counts whole, as it may find its modules by name. This package and the top level count by file."""
+    found = set()
+    for module, names in _IMPORT.findall(_source(unit).decode()):
+        base = PACKAGE.parent.joinpath(*module.split("."))
+        for path in (base, *(base / name for name in re.findall(r"\w+", names))):
+            for file in filter(Path.exists, (path.with_suffix(".py"), path / "__init__.py")):
+                found.add(file if file.parent in (PACKAGE, PACKAGE / "pipeline") else file.parent)
+    return found - {PACKAGE / "__init__.py"}

@@ -1,0 +1,95 @@
+"""`snakefit run`: Snakemake, with one line of progress in place of its account of every job."""
+
+import io
+import logging
+import shutil
+import sys
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any
+
+from snakefit.pipeline import launcher
+from snakefit.pipeline.sources import PROJECT
+
+_ERASE = "\033[K"
+
+
+def run(flags: list[str]) -> bool:
+    if not {"-n", "--dry-run", "--dryrun"} & set(flags):
+        # The worker imports its libraries while this process imports Snakemake.
+        launcher.worker()
+    from snakemake import cli
+    from snakemake.exceptions import print_exception
+    from snakemake.logging import logger
+
+    try:
+        parser, args = _parse(cli, flags)
+        on_cluster = args.executor not in (None, "local")
+        if not on_cluster and args.cores is None and args.jobs is None:
+            args.cores = cli.parse_cores("all")
+        # On a cluster, Snakemake's account is what carries a failed job's log.
+        if not (on_cluster or args.dryrun or args.verbose or args.printshellcmds or args.quiet is not None):
+            logger.addFilter(_Progress(logger).attach)
+        return cli.args_to_api(args, parser)
+    except Exception as error:
+        print_exception(error)
+        return False
+
+
+def _parse(cli: Any, flags: list[str]) -> tuple[Any, Any]:
+    flags = ["--snakefile", str(PROJECT / "Snakefile"), *flags]
+    name = cli.get_argument_parser().parse_args(flags).workflow_profile or "default"
+    # Snakemake would take any file or folder of this name for the profile.
+    places = (Path(name), Path("profiles", name), PROJECT / "profiles" / name)
+    profile = next((place for place in places if any(place.glob("[cp]*.yaml"))), name)
+    end = flags.index("--") if "--" in flags else len(flags)
+    said = io.StringIO()
+    try:
+        with redirect_stderr(said):
+            return cli.parse_args([*flags[:end], f"--workflow-profile={profile}", *flags[end:]])
+    finally:
+        sys.stderr.writelines(line for line in said.getvalue().splitlines(True) if not line.startswith("Using"))
+
+
+class _Progress(logging.Filter):
+    """Lets only warnings reach the terminal while jobs run. Snakemake's log file still gets everything."""
+
+    def __init__(self, logger: logging.Logger) -> None:
+        self._logger = logger
+        self._started = self._explained = False
+        self._done = self._total = 0
+        self._running: dict[int, str] = {}
+
+    def attach(self, _: logging.LogRecord) -> bool:
+        """Snakemake makes its handlers late, and replaces any that it finds."""
+        for handler in self._logger.handlers:
+            if not isinstance(handler, logging.FileHandler):
+                handler.addFilter(self)
+        return True
+
+    def filter(self, record: Any) -> bool:
+        match str(getattr(record, "event", "")).lower():
+            case "workflow_started":
+                self._started = True
+            case "run_info":
+                self._total = record.stats["total"]
+                if not sys.stderr.isatty():
+                    print(f"Running {self._total} jobs", file=sys.stderr)
+            case "job_info":
+                self._running[record.jobid] = " ".join([record.rule_name, *record.wildcards.values()])
+            case "job_finished":
+                self._done += 1
+                self._running.pop(record.job_id, None)
+        # A job that fails has said why in one line, and Snakemake would bury that.
+        self._explained |= record.levelno >= logging.ERROR and "JobFailed" in record.getMessage()
+        if not self._started:
+            return not record.getMessage().startswith("Assuming unrestricted")
+        shown = record.levelno >= logging.WARNING and not self._explained
+        self._draw(erase=shown or self._explained or self._done == self._total)
+        return shown
+
+    def _draw(self, erase: bool) -> None:
+        """The cursor returns to the start of the line, so that whatever is printed next replaces it."""
+        if sys.stderr.isatty():
+            line = "" if erase else f"{self._done} of {self._total} jobs done: {', '.join(self._running.values())}"
+            print(_ERASE + line[: shutil.get_terminal_size().columns - 1], end="\r", file=sys.stderr, flush=True)
