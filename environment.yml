@@ -1,4 +1,4 @@
-# The pins are those of pyproject.toml; a test keeps the two equal.
+# The versions are those of requirements.lock. .ci/relock writes both.
 name: snakefit
 channels:
   - conda-forge
@@ -10,15 +10,21 @@ dependencies:
       - clevercsv==0.8.5
       - formulaic==1.2.2
       - jinja2==3.1.6
+      - markupsafe==3.0.4
       - matplotlib==3.11.2
       - msgspec==0.23.0
+      - noto-cjk-sans-jp-regular==0.0.1
       - numpy==2.4.6
       - pandas==3.1.2
+      - pillow==13.0.0
       - polars==2.2.0
       - pyarrow==27.0.0
+      - pyreadstat==1.3.9
       - python-calamine==0.12.0
+      - python-docx==1.2.0
       - pyyaml==6.0.5
       - scipy==1.17.1
       - snakemake[reports]==9.27.2
       - statsmodels==0.15.0
       - threadpoolctl==3.8.0
+      - tqdm==4.70.2

@@ -15,7 +15,8 @@ def scopes(plan: Plan, hashes: dict[str, str | None]) -> dict[str, Settings]:
     # Sorted by name, so that reordering the config changes nothing. The members of an `each` keep their order.
     datasets = {name: _canonical(dataset) for name, dataset in sorted(plan.datasets.items())}
     experiments = dict(sorted(plan.experiments.items(), key=lambda item: item[1].family or item[0]))
-    found, cleaned = {}, {}
+    found: dict[str, Settings] = {}
+    cleaned = {}
     for name, dataset in datasets.items():
         reading = Dataset(
             path=dataset.path, read=dataset.read, missing=dataset.missing, categorical=dataset.categorical

@@ -1,5 +1,7 @@
 """`snakefit run`: Snakemake, with one line of progress in place of its account of every job."""
 
+import argparse
+import gc
 import io
 import logging
 import shutil
@@ -18,10 +20,14 @@ def run(flags: list[str]) -> bool:
     if not {"-n", "--dry-run", "--dryrun"} & set(flags):
         # The worker imports its libraries while this process imports Snakemake.
         launcher.worker()
+    gc.disable()
     from snakemake import cli
     from snakemake.exceptions import print_exception
     from snakemake.logging import logger
 
+    # What was just imported lives until the end, and collections need not go through it.
+    gc.freeze()
+    gc.enable()
     try:
         parser, args = _parse(cli, flags)
         on_cluster = args.executor not in (None, "local")
@@ -38,7 +44,9 @@ def run(flags: list[str]) -> bool:
 
 def _parse(cli: Any, flags: list[str]) -> tuple[Any, Any]:
     flags = ["--snakefile", str(PROJECT / "Snakefile"), *flags]
-    name = cli.get_argument_parser().parse_args(flags).workflow_profile or "default"
+    peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    peek.add_argument("--workflow-profile", default="default")
+    name = peek.parse_known_args(flags)[0].workflow_profile
     # Snakemake would take any file or folder of this name for the profile.
     places = (Path(name), Path("profiles", name), PROJECT / "profiles" / name)
     profile = next((place for place in places if any(place.glob("[cp]*.yaml"))), name)
