@@ -9,6 +9,7 @@ from msgspec import inspect
 
 from snakefit.config.keys import Keys
 from snakefit.config.nodes import Node, Text, plain
+from snakefit.config.unsupported import UNSUPPORTED
 from snakefit.errors import shortened, suggestion
 
 K = TypeVar("K", bound=Keys)
@@ -19,16 +20,6 @@ _SCIKIT_LEARN = {
 }
 _TRUTH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_BINARY = "A 0/1 target can be fitted as a linear probability model: use `method: ols` with `errors: hc3`."
-_GENERALISED = f"snakefit fits linear models, not logit, probit, Poisson or other generalised ones. {_BINARY}"
-_MIXED = "Random effects are not supported. Absorb the groups (`y ~ x | g`), or use `errors: {cluster: g}`."
-_INSTRUMENTS = "Instrumental variables are not supported. Use fixest, ivreg or linearmodels for them."
-# Keys and methods of other regression programs.
-_UNSUPPORTED = (
-    dict.fromkeys(("family", "link", "glm", "logit", "logistic", "probit", "binomial", "poisson"), _GENERALISED)
-    | dict.fromkeys(("random", "mixed", "lmer", "random_effects"), _MIXED)
-    | dict.fromkeys(("iv", "2sls", "tsls", "ivreg", "instrument", "instruments"), _INSTRUMENTS)
-)
 
 
 @cache
@@ -91,8 +82,8 @@ def build(kind: type[K], node: Node, owner: Text, problems: list[str]) -> K | No
 def _hint(key: Text, value: Node, kind: type[Keys]) -> str:
     if key in _SCIKIT_LEARN and "lambda" in fields_of(kind):
         return _SCIKIT_LEARN[key]
-    if key in _UNSUPPORTED and "method" in fields_of(kind):
-        return _UNSUPPORTED[key]
+    if key in UNSUPPORTED and "method" in fields_of(kind):
+        return UNSUPPORTED[key]
     if key in ("cluster", "hac") and "errors" in fields_of(kind):
         return f"Write it as `errors: {{{key}: ...}}`."
     if value is None and not key.isidentifier():
@@ -123,7 +114,7 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
     except msgspec.ValidationError:
         advice = f"It takes {accepted(annotation)}."
         if isinstance(first, inspect.LiteralType) and isinstance(value, str):
-            unsupported = _UNSUPPORTED.get(value.lower()) if key == "method" else None
+            unsupported = UNSUPPORTED.get(value.lower()) if key == "method" else None
             advice = unsupported or suggestion(value, map(str, first.values))
         elif isinstance(value, list) and not any(isinstance(option, inspect.VarTupleType) for option in options):
             advice += " To try several values in an experiment, list them under `grid`."

@@ -4,42 +4,63 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.data.expressions import OPERATORS, Expr
+from snakefit.data import dates, levels
+from snakefit.data.expressions import CONSTANTS, OPERATORS, Expr, parse
+from snakefit.data.functions import DATE_PARTS, ELEMENTWISE, LAGS, arguments, check_functions
+from snakefit.data.time_steps import Spacing
 from snakefit.errors import SnakefitError, shortened, suggestion
-from snakefit.io.table import Coded, Values, is_missing
+from snakefit.io.table import Coded, Table, Values, is_missing
 
 Reader = Callable[[str], Values]
 
-FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
-    "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt,
-    "abs": np.abs, "sin": np.sin, "cos": np.cos, "floor": np.floor,
-}  # fmt: skip
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "%": np.mod}
-_ARITHMETIC |= {"//": np.floor_divide}
+_ARITHMETIC |= {"//": np.floor_divide, "pmin": np.minimum, "pmax": np.maximum}
 COMPARISONS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater}
 COMPARISONS |= {">=": np.greater_equal}
-_OTHERS = ("I", "is_missing")
+_MEMBERSHIP = ("in", "not in", "%in%")
 
 
-def check_functions(expr: Expr, also: tuple[str, ...] = ()) -> None:
-    allowed = [*FUNCTIONS, *_OTHERS, *also]
+def parse_for(text: str, table: Table) -> Expr:
+    """An expression outside a formula, such as a filter, checked against the table that it is for."""
+    expr = parse(text, table.layout.columns)
+    check_functions(expr)
+    table.require(expr.columns)
+    check_against(expr, table)
+    return expr
+
+
+def check_against(expr: Expr, table: Table) -> None:
+    check_levels(expr, table.whole)
     for node in expr.walk():
-        if node.kind == "call" and node.value not in OPERATORS and node.value not in allowed:
-            name = shortened(str(node.value))
-            raise SnakefitError(f"'{name}' is not one of the allowed functions. {suggestion(name, allowed)}")
+        if node.calls(*DATE_PARTS) and not is_date(arguments(node)["x"], table):
+            raise SnakefitError(f"{node} needs a column of dates, such as 2024-12-31, which {node.args[0]} is not.")
 
 
 def check_levels(expr: Expr, read: Reader) -> None:
     """Refuse a test for a level that its column does not have, which is nearly always a slip."""
     for node in expr.walk():
-        if node.calls("==", "!=", "in", "not in") and node.args[0].kind == "column":
-            values = read(str(node.args[0].value))
-            for level in (str(item.value) for item in node.args[1].walk() if item.kind == "text"):
+        if node.calls("==", "!=", *_MEMBERSHIP):
+            column, other = node.args[::-1] if node.args[0].kind == "text" else node.args
+            values = read(str(column.value)) if column.kind == "column" else None
+            for level in (str(item.value) for item in items(other) if item.kind == "text"):
                 if isinstance(values, Coded) and level not in values.labels:
-                    raise SnakefitError(f"{node.args[0]} is never '{level}'. {suggestion(level, values.labels[:5000])}")
+                    raise SnakefitError(f"{column} is never '{level}'. {suggestion(level, values.labels[:5000])}")
+
+
+def is_date(expr: Expr, table: Table) -> bool:
+    """Whether it is a column of dates, perhaps lagged or moved by some days."""
+    if expr.calls("lag", "lead", "I", "+") or (expr.calls("-") and not is_date(expr.args[-1], table)):
+        return is_date(expr.args[0], table)
+    return expr.kind == "column" and table.layout.columns[str(expr.value)].kind == "date"
+
+
+def items(expr: Expr) -> tuple[Expr, ...]:
+    """The members of a list, or else the one value."""
+    return expr.args if expr.kind == "list" else (expr,)
 
 
 def evaluate(expr: Expr, read: Reader) -> Values:
@@ -60,7 +81,26 @@ def constant(expr: Expr) -> float:
         raise SnakefitError(f"a number is needed where '{name}' stands.")
 
     with np.errstate(all="ignore"):
-        return float(_numeric(_value(expr, refuse), expr))
+        return float(_number(expr, refuse))
+
+
+def event_starts(event: Expr, read: Reader) -> Floats:
+    """When each row's unit is first treated, or NaN if it never is."""
+    given = arguments(event)
+    starts = _number(given["start"], read) + np.zeros_like(_number(given["time"], read))
+    codes = [constant(code) for code in items(given["never"])] if "never" in given else []
+    return np.where(np.isin(starts, [*codes, np.inf]), np.nan, starts)
+
+
+def closed_ends(cut: dict[str, Expr]) -> tuple[bool, bool]:
+    """From the arguments of `cut`: whether intervals hold their right end, and the outermost one both."""
+    return "right" not in cut or bool(constant(cut["right"])), "include.lowest" in cut and bool(
+        constant(cut["include.lowest"])
+    )
+
+
+def _number(expr: Expr, read: Reader) -> Floats:
+    return _numeric(_value(expr, read), expr)
 
 
 def _numeric(value: Any, expr: Expr) -> Floats:
@@ -71,33 +111,60 @@ def _numeric(value: Any, expr: Expr) -> Floats:
 
 def _value(expr: Expr, read: Reader) -> Any:
     name = str(expr.value)
-    if expr.kind == "column":
-        return read(name)
-    if expr.kind in ("number", "truth", "text"):
-        return name if expr.kind == "text" else np.float64(expr.value)
-    if expr.kind != "call":
-        raise SnakefitError(f"{shortened(str(expr))} cannot stand here: a column or a number is needed.")
-    if name in ("in", "not in"):
-        subject, options = expr.args
-        value = _value(subject, read)
-        items = options.args if options.kind == "list" else [options]
-        found = np.minimum(sum(_compare("==", value, _value(item, read), expr) for item in items), 1)
-        return (found if name == "in" else 1 - found) + 0 * _compare("==", value, value, expr)
-    args = [_value(arg, read) for arg in expr.args]
+    match expr.kind:
+        case "column":
+            return read(name)
+        case "text":
+            return name
+        case "number" | "truth":
+            return np.float64(expr.value)
+        case "call" if name in CONSTANTS:
+            return np.float64(CONSTANTS[name])
+        case "call":
+            return _operation(expr, read) if name in OPERATORS or name in _ARITHMETIC else _function(expr, read)
+    raise SnakefitError(f"{shortened(str(expr))} cannot stand here: a column or a number is needed.")
+
+
+def _operation(expr: Expr, read: Reader) -> Any:
+    name = str(expr.value)
+    if name in _MEMBERSHIP:
+        return _membership(expr, read)
     if name in COMPARISONS:
-        return _compare(name, args[0], args[1], expr)
-    if name not in OPERATORS and (len(args) != 1 or name not in (*FUNCTIONS, *_OTHERS)):
-        raise SnakefitError(f"in {shortened(str(expr))}, `{name}` takes one column here, and nothing else.")
-    if name == "I":
-        return args[0]
-    if name == "is_missing":
-        return is_missing(args[0] if isinstance(args[0], Coded) else _numeric(args[0], expr)).astype(float)
-    args = [_numeric(value, arg) for value, arg in zip(args, expr.args, strict=True)]
+        return _compare(name, _value(expr.args[0], read), _value(expr.args[1], read), expr)
+    if name == ":":
+        return levels.combined(*(levels.coded(evaluate(arg, read)) for arg in expr.args))
+    args = [_number(arg, read) for arg in expr.args]
     if name in ("and", "or", "not"):
         return _logic(name, [np.abs(np.sign(arg)) for arg in args])
-    if name in FUNCTIONS:
-        return FUNCTIONS[name](args[0])
-    return -args[0] if len(args) == 1 else _ARITHMETIC[name](*args)
+    return -args[0] if len(args) == 1 else reduce(_ARITHMETIC[name], args)
+
+
+def _function(expr: Expr, read: Reader) -> Any:
+    given = {} if expr.calls("powers") else arguments(expr)
+    match expr.value:
+        case str(name) if name in ELEMENTWISE:
+            return ELEMENTWISE[name](_number(given["x"], read))
+        case "I":
+            return _value(given["x"], read)
+        case "is_missing":
+            return is_missing(evaluate(given["x"], read)).astype(float)
+        case "log":
+            logs = np.log(_number(given["x"], read))
+            return logs / np.log(_number(given["base"], read)) if "base" in given else logs
+        case "round":
+            unit = 10.0 ** np.round(constant(given["digits"])) if "digits" in given else 1.0
+            return np.round(_number(given["x"], read) * unit) / unit
+        case "as.Date":
+            value = _value(given["x"], read)
+            return _calendar_number(value, expr) if isinstance(value, str) else _numeric(value, given["x"])
+        case "ifelse":
+            return _choose(numbers(given["test"], read), _value(given["yes"], read), _value(given["no"], read), expr)
+        case "cut" if given["breaks"].kind == "list":
+            return _cut(expr, given, read)
+        case "event" if "step" in given:
+            return _event_periods(expr, given, read)
+    remedy = "Put it outside of the lag." if expr.calls("center", "scale", *LAGS) else "Make it a term of its own."
+    raise SnakefitError(f"{shortened(str(expr))} cannot stand inside another function. {remedy}")
 
 
 def _logic(name: str, truths: list[Floats]) -> Floats:
@@ -108,32 +175,84 @@ def _logic(name: str, truths: list[Floats]) -> Floats:
     return reduce(lambda a, b: np.where((a == decisive) | (b == decisive), decisive, a * b), truths)
 
 
+def _membership(expr: Expr, read: Reader) -> Floats:
+    """`in` is unknown for a missing value, as in SQL; R's `%in%` is false."""
+    subject, options = expr.args
+    if options.kind != "list" and options.columns:
+        raise SnakefitError(f"{shortened(str(expr))} needs a list of values. Compare two columns with ==.")
+    value = evaluate(subject, read)
+    missing = is_missing(value)
+    found = missing & any(item.calls("NA") for item in items(options))
+    for item in items(options):
+        found |= _compare("==", value, _value(item, read), expr) == 1
+    if expr.calls("%in%"):
+        return found.astype(float)
+    return np.where(missing, np.nan, found if expr.calls("in") else ~found)
+
+
 def _compare(name: str, left: Any, right: Any, expr: Expr) -> Floats:
     if isinstance(left, Coded) and isinstance(right, Coded):
-        merged = np.unique([*left.labels, *right.labels])
-        left, right = (_by_code(side, np.searchsorted(merged, side.labels)) for side in (left, right))
+        left, right = (np.where(side.codes < 0, np.nan, side.codes) for side in levels.on_common_labels(left, right))
     elif isinstance(right, Coded):
         return _compare(name.translate(str.maketrans("<>", "><")), right, left, expr)
     elif isinstance(left, Coded):
         if not isinstance(right, str | float):
             raise SnakefitError(f"{shortened(str(expr))} compares text with numbers.")
+        if right != right:
+            return np.full(len(left.codes), np.nan)
         try:
             labels = np.array(left.labels, str if isinstance(right, str) else float)
         except ValueError:
             raise SnakefitError(f"{shortened(str(expr))} compares text with a number. Quote the number.") from None
-        return _by_code(left, COMPARISONS[name](labels, right))
-    left, right = (_day(side, expr) if isinstance(side, str) else side for side in (left, right))
+        return np.append(COMPARISONS[name](labels, right), np.nan)[left.codes]
+    left, right = (_calendar_number(side, expr) if isinstance(side, str) else side for side in (left, right))
     return np.where(np.isnan(left) | np.isnan(right), np.nan, COMPARISONS[name](left, right))
 
 
-def _by_code(coded: Coded, per_label: np.ndarray) -> Floats:
-    return np.append(per_label.astype(float), np.nan)[coded.codes]
+def _calendar_number(text: str, expr: Expr) -> np.float64:
+    if np.isnan(number := np.float64(dates.number_of(text))):
+        raise SnakefitError(
+            f"{shortened(str(expr))} compares numbers with text. Write a date as '2024-12-31', a month as 'Dec' and a "
+            "weekday as 'Tue'."
+        )
+    return number
 
 
-def _day(text: str, expr: Expr) -> float:
-    try:
-        if "-" in text[4:]:
-            return float((np.datetime64(text) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
-    except ValueError:
-        pass
-    raise SnakefitError(f"{shortened(str(expr))} compares numbers with text. Write a date as '2024-12-31'.")
+def _choose(test: Floats, yes: Any, no: Any, expr: Expr) -> Values:
+    if not isinstance(yes, Coded | str) and not isinstance(no, Coded | str):
+        return np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
+
+    def text(branch: Any) -> Coded:
+        if isinstance(branch, str):
+            return Coded(np.zeros(1, int), [branch])
+        if isinstance(branch, float) and np.isnan(branch):
+            return Coded(np.full(1, -1), [])
+        if not isinstance(branch, Coded):
+            raise SnakefitError(f"{shortened(str(expr))} mixes text and numbers. Give two numbers, or two texts.")
+        return branch
+
+    yes, no = levels.on_common_labels(text(yes), text(no))
+    return Coded(np.where(np.isnan(test), -1, np.where(test != 0, yes.codes, no.codes)), yes.labels)
+
+
+def _cut(expr: Expr, given: dict[str, Expr], read: Reader) -> Coded:
+    breaks = np.sort([constant(item) for item in given["breaks"].args])
+    if len(breaks) < 2 or not np.all(breaks[1:] > breaks[:-1]):
+        raise SnakefitError(f"{shortened(str(expr))} needs two or more different `breaks`.")
+    right, lowest = closed_ends(given)
+    labels = levels.interval_labels(breaks.tolist(), right, lowest)
+    if "labels" in given:
+        labels = [str(item.value if item.kind == "text" else item) for item in given["labels"].args]
+        if not len(labels) == len(set(labels)) == len(breaks) - 1:
+            raise SnakefitError(f"{shortened(str(expr))} needs a list of {len(breaks) - 1} different `labels`.")
+    return Coded(levels.intervals(numbers(given["x"], read), breaks, right, lowest), labels)
+
+
+def _event_periods(event: Expr, given: dict[str, Expr], read: Reader) -> Floats:
+    """The period since treatment. Rows that are never treated count as the reference period."""
+    times, starts = numbers(given["time"], read), event_starts(event, read)
+    spacing = msgspec.convert({"clock": given["clock"].value, "size": given["step"].value}, Spacing)
+    periods = spacing.since(starts, times)
+    if "window" in given:
+        periods = np.clip(periods, *map(constant, given["window"].args))
+    return np.where(np.isnan(starts) & ~np.isnan(times), constant(given["ref"]), periods)

@@ -4,21 +4,25 @@ The user's columns (`weight^3`) are never formed. Fits use the working basis, th
 which spans the same space and is far better conditioned. `expansion` converts between the two.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
 
-from snakefit.arrays import Floats
-from snakefit.data.evaluate import Reader, numbers
-from snakefit.design.features import Basis, Category, Feature, Numeric
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.data import gaps as missing
+from snakefit.data.evaluate import Reader
+from snakefit.data.lags import Lags
+from snakefit.design.events import Event
+from snakefit.design.features import Category, Feature, Numeric
+from snakefit.design.names import matching
+from snakefit.design.placing import median
+from snakefit.design.products import Monomial, Products, working_value
 from snakefit.design.target import Target
+from snakefit.io.table import Table
 
-Atom: TypeAlias = tuple[int, int, int]
-"""A feature's index, which of its parts (a level or a basis function), and a power."""
-Monomial: TypeAlias = tuple[Atom, ...]
+__all__ = ["Design", "Monomial", "Products", "Term", "working_value"]
 
 
 class Term(msgspec.Struct, frozen=True):
@@ -39,6 +43,11 @@ class Design(msgspec.Struct, dict=True):
     names: list[str]
     terms: list[Term]
     centres: dict[str, tuple[float, float]]
+    imputes: bool = False
+    # What has gaps that are filled with a number. Each has the term is_missing(...).
+    gaps: list[str] = []
+    absorbed: list[Category] = []
+    lags: Lags | None = None
 
     @property
     def intercept(self) -> bool:
@@ -46,8 +55,14 @@ class Design(msgspec.Struct, dict=True):
 
     @cached_property
     def variables(self) -> list[str]:
-        """The table's columns on the right side."""
+        """The columns that the terms use. A lag counts as a column of its own."""
         return list(dict.fromkeys(name for feature in self.features for name in feature.expr.columns))
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The columns that a table to predict for must have."""
+        names = [*self.variables, *(name for effect in self.absorbed for name in effect.expr.columns)]
+        return self.lags.sources_of(names) if self.lags else list(dict.fromkeys(names))
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -65,55 +80,66 @@ class Design(msgspec.Struct, dict=True):
         Products(self.features, read, known).fill(self.monomials, out)
         return out
 
+    def with_lags(self, table: Table, rows: Integers) -> Table:
+        """The table that the features read. `rows` are all of the dataset's, also those that only supply a lag."""
+        return self.lags.added_to(table, rows) if self.lags else table
 
-def working_value(values: Floats, feature: Numeric) -> Floats:
-    shifted = values - feature.shift
-    return shifted if feature.scale == 1 else shifted / feature.scale
+    def lacking(self, table: Table, rows: Integers) -> Iterator[tuple[str, Mask]]:
+        """Each column whose gaps leave some of the rows without a prediction, and which rows."""
+        table.require(self.inputs)
+        needed = self.absorbed if self.imputes else [*self.features, *self.absorbed]
+        found: dict[str, Mask] = {}
+        for name, mask in missing.lacking((feature.expr for feature in needed), table, rows):
+            found[name] = found[name] | mask if name in found else mask
+        return iter(found.items())
 
+    @cached_property
+    def fills(self) -> dict[str, float]:
+        numeric = [feature for feature in self.features if not isinstance(feature, Category)]
+        return {name: value for feature in numeric for name, value in feature.fills or ()}
 
-class Products:
-    """Monomials on one block of rows. `lift` may put numeric features into a wider number type."""
+    def medians(self, read: Reader) -> dict[str, float]:
+        """The fills that these rows give, for the columns with gaps. A column without any value is constant anyway."""
+        return {name: median(np.asarray(read(name))) or 0.0 for name in self.gaps if name in self.fills}
 
-    def __init__(
-        self,
-        features: Sequence[Feature],
-        read: Reader,
-        known: dict[int, np.ndarray] | None = None,
-        lift: Callable[[Floats, Numeric], Any] = working_value,
-    ) -> None:
-        self._features, self._read, self._known, self._lift = features, read, known or {}, lift
-        self._parts: dict[int, np.ndarray] = {}
-        self._products: dict[Monomial, Any] = {(): 1.0}
+    def with_fills(self, fills: Mapping[str, float]) -> "Design":
+        """The same columns in the same working basis, with other values in the gaps."""
 
-    def fill(self, monomials: Sequence[Monomial], out: Floats) -> None:
-        for column, monomial in zip(out.T, monomials, strict=False):
-            column[:] = self.value(monomial)
-            self._products[monomial] = column
+        def refilled(feature: Feature) -> Feature:
+            if isinstance(feature, Category) or not feature.fills:
+                return feature
+            return msgspec.structs.replace(feature, fills=tuple((n, fills.get(n, old)) for n, old in feature.fills))
 
-    def each(self, monomials: Sequence[Monomial]) -> Iterator[Any]:
-        return map(self.value, monomials)
+        return msgspec.structs.replace(self, features=list(map(refilled, self.features)))
 
-    def value(self, monomial: Monomial) -> Any:
-        if monomial not in self._products:
-            *others, (index, part, power) = monomial
-            rest = (*others, (index, part, power - 1)) if power > 1 else tuple(others)
-            self._products[monomial] = (
-                self.value(rest) * self.value(((index, part, 1),)) if rest else self._part(index, part)
-            )
-        return self._products[monomial]
+    def predictors_of(self, term: Term) -> list[str]:
+        indices = dict.fromkeys(atom[0] for monomial in self.monomials[term.start : term.stop] for atom in monomial)
+        return list(dict.fromkeys(name for index in indices for name in self.features[index].expr.columns))
 
-    def _part(self, index: int, part: int) -> Any:
-        feature = self._features[index]
-        if isinstance(feature, Numeric):
-            return self._lift(numbers(feature.expr, self._read), feature)
-        if isinstance(feature, Basis):
-            if index not in self._parts:
-                self._parts[index] = feature.columns(self._read)
-            return self._parts[index][part]
-        if index not in self._parts:
-            known = self._known.get(index, np.ones(len(feature.levels), bool))
-            # When the reference level itself was not seen, the first one that was takes its place.
-            stand_in = feature.reference if known[feature.reference] else known.argmax()
-            codes = feature.codes(self._read)
-            self._parts[index] = np.where((codes >= 0) & known[codes], codes, stand_in).astype(np.int16)
-        return self._parts[index] == part
+    def columns_of(self, focus: str) -> list[int]:
+        """The columns of a term or a coefficient, or else those of the terms that a predictor enters. May be none."""
+        terms = [self.terms[place] for place in matching(focus, [term.name for term in self.terms])]
+        if not terms and (columns := matching(focus, self.names)):
+            return columns
+        terms = terms or self._terms_using(focus)
+        return [column for term in terms for column in range(term.start, term.stop)]
+
+    def _terms_using(self, focus: str) -> list[Term]:
+        """Those that have the predictor alone, if there are any. Indicators of its gaps are not its effect."""
+        name, using = focus.strip("`"), []
+        for term in self.terms:
+            predictors = self.predictors_of(term)
+            sources = self.lags.columns_behind(predictors) if self.lags else predictors
+            if (name in sources or matching(focus, predictors)) and not term.name.startswith("is_missing("):
+                using.append(term)
+        return [term for term in using if len(term.factors) == 1] or using
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The event studies that are terms by themselves."""
+        found = []
+        for term in self.terms:
+            (index, _, _), *others = self.monomials[term.start]
+            if not others and index in self.categories and self.features[index].expr.calls("event"):
+                found.append(Event.of(term.name, self.categories[index], term.start))
+        return found

@@ -1,5 +1,6 @@
 """The pieces that design columns are products of. Each is placed once, and then applies to any rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -7,9 +8,18 @@ import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
+from snakefit.data import dates
 from snakefit.data.evaluate import Reader, evaluate, numbers
 from snakefit.data.expressions import Expr
-from snakefit.io.table import Coded, number_label
+from snakefit.data.gaps import gaps
+from snakefit.data.levels import distinct
+from snakefit.io.table import Coded, Values
+
+MISSING = "(missing)"
+"""The level that `impute` gives to a category's gaps."""
+
+Fills: TypeAlias = tuple[tuple[str, float], ...] | None
+"""Under `impute`, the value that fills the gaps of each numeric column."""
 
 
 class Numeric(msgspec.Struct, frozen=True, tag="numeric"):
@@ -18,40 +28,89 @@ class Numeric(msgspec.Struct, frozen=True, tag="numeric"):
     expr: Expr
     shift: float = 0.0
     scale: float = 1.0
+    fills: Fills = None
+
+    def values(self, read: Reader) -> Floats:
+        return _filled(self.expr, self.fills, read)
+
+
+def _filled(expr: Expr, fills: Fills, read: Reader) -> Floats:
+    """Only rows that lack a value see the fills, so that is_missing(x) still sees the gap."""
+    values = numbers(expr, read)
+    if fills is None or not (unknown := np.isnan(values)).any():
+        return values
+    fill_of = dict(fills)
+    if expr.kind == "column":
+        return np.where(unknown, fill_of[expr.label], values)
+
+    def read_filled(name: str) -> Values:
+        column = read(name)
+        return column if isinstance(column, Coded) else np.where(np.isnan(column), fill_of[name], column)
+
+    # What no median can settle, such as a test on missing text, is 0. Its indicator makes up the difference.
+    filled = np.nan_to_num(numbers(expr, read_filled), nan=0.0, posinf=0.0, neginf=0.0)
+    return np.where(gaps(expr, read), filled, values)
 
 
 class Category(msgspec.Struct, frozen=True, dict=True, tag="category"):
-    """One indicator for each level."""
+    """One indicator for each level. With `sum_coded`, each is also −1 at the reference."""
 
     expr: Expr
     levels: tuple[str, ...]
     reference: int
+    sum_coded: bool = False
 
     def codes(self, read: Reader) -> Integers:
         """Each row's position in `levels`, or -1."""
         values = evaluate(self.expr, read)
-        coded = values if isinstance(values, Coded) else Coded.from_numbers(values)
-        present = np.flatnonzero(np.bincount(coded.codes + 1)[1:])
-        positions = np.full(len(coded.labels) + 1, -1)
-        positions[present] = [self._position(coded.labels[code]) for code in present.tolist()]
-        return positions[coded.codes]
+        if isinstance(values, Coded):
+            codes, positions = values.codes, np.full(len(values.labels), -1)
+            present = np.flatnonzero(np.bincount(codes + 1)[1:])
+            positions[present] = self.positions([values.labels[code] for code in present.tolist()])
+        else:
+            found, codes = distinct(values)
+            positions = self.number_positions(found)
+        return np.append(positions, self._missing).take(codes)
+
+    def positions(self, labels: Sequence[str]) -> Integers:
+        """One file may read a level as the text 01, TRUE or 2024-12-31 where another reads a number."""
+        positions = np.array([self._by_label.get(label, -1) for label in labels], int)
+        if len(others := np.flatnonzero(positions < 0)):
+            positions[others] = self.number_positions(_as_numbers([labels[other] for other in others.tolist()]))
+        return positions
+
+    def number_positions(self, values: Floats) -> Integers:
+        ordered, order = self._by_number
+        places = np.minimum(np.searchsorted(ordered, values), len(order) - 1)
+        return np.where(ordered[places] == values, order[places], -1)
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        positions = {level: position for position, level in enumerate(self.levels)}
-        return {_as_number(level): position for level, position in positions.items()} | positions
+    def _missing(self) -> int:
+        return self.levels.index(MISSING) if MISSING in self.levels else -1
 
-    def _position(self, label: str) -> int:
-        found = self._positions.get(label)
-        return self._positions.get(_as_number(label), -1) if found is None else found
+    @cached_property
+    def _by_label(self) -> dict[str, int]:
+        return {level: position for position, level in enumerate(self.levels)}
+
+    @cached_property
+    def _by_number(self) -> tuple[Floats, Integers]:
+        values = _as_numbers(self.levels)
+        order = np.argsort(values, kind="stable")
+        return values[order], order
 
 
-def _as_number(label: str) -> str:
-    """One file may read a level as the text 01 or TRUE where another reads the number 1."""
+def _as_numbers(labels: Sequence[str]) -> Floats:
     try:
-        return number_label(float({"true": "1", "false": "0"}.get(label.lower(), label)))
+        return np.array(labels, float)
     except ValueError:
-        return label
+        return np.array([_as_number(label) for label in labels])
+
+
+def _as_number(label: str) -> float:
+    try:
+        return float({"true": "1", "false": "0"}.get(label.lower(), label))
+    except ValueError:
+        return dates.number_of(label)
 
 
 class Basis(msgspec.Struct, frozen=True, tag="basis"):
@@ -62,9 +121,13 @@ class Basis(msgspec.Struct, frozen=True, tag="basis"):
     size: int
     knots: tuple[float, ...]
     width: float = 1.0
+    fills: Fills = None
+
+    def values(self, read: Reader) -> Floats:
+        return _filled(self.expr, self.fills, read)
 
     def columns(self, read: Reader) -> Floats:
-        x, knots = numbers(self.expr, read), np.array(self.knots)
+        x, knots = self.values(read), np.array(self.knots)
         match self.kind:
             case "gaussian":
                 return np.exp(-0.5 * ((x - knots[:, None]) / self.width) ** 2)

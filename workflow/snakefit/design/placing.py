@@ -1,4 +1,4 @@
-"""Fix what a factor takes from the data: means, levels, knots and centres."""
+"""Fix what a numeric variable takes from the data: means, medians, breaks and knots."""
 
 import math
 
@@ -6,35 +6,20 @@ import numpy as np
 
 from snakefit import limits
 from snakefit.arrays import Floats, Integers
-from snakefit.data import evaluate
-from snakefit.data.expressions import Expr, call
-from snakefit.design.features import Basis, Category, Numeric
-from snakefit.errors import SnakefitError, counted, listing, suggestion
+from snakefit.data import evaluate, levels
+from snakefit.data.expressions import Expr, call, option
+from snakefit.data.functions import LAGS, arguments
+from snakefit.data.gaps import gaps
+from snakefit.data.lags import as_columns
+from snakefit.design.features import Basis, Fills, Numeric
+from snakefit.errors import SnakefitError, counted, listing
 from snakefit.io.table import Coded, Table, Values, number_label
 
 _REMEDY = "Correct the data, leave such rows out with `filter` or `exclude`, or change the term."
-_SIGNATURES = {
-    "poly": ("x", "degree", "raw"),
-    "bs": ("x", "df", "knots", "degree"),
-    "cr": ("x", "df", "knots"),
-    "gaussian": ("x", "k"),
-    "sigmoid": ("x", "k"),
-    "fourier": ("x", "k", "period"),
-    "relevel": ("x", "ref"),
-    "contr.treatment": ("base",),
-    "Treatment": ("reference",),
-} | dict.fromkeys(("C", "factor", "as.factor"), ("x", "contrasts", "levels"))
-
-
-def arguments(expr: Expr) -> dict[str, Expr]:
-    """A call's arguments by name."""
-    signature = _SIGNATURES[str(expr.value)]
-    positional = [arg for arg in expr.args if arg.kind != "option"]
-    named = {str(arg.value): arg.args[0] for arg in expr.args if arg.kind == "option"}
-    given = dict(zip(signature, positional, strict=False)) | named
-    if len(given) < len(expr.args) or signature[0] not in given or not set(given) <= set(signature):
-        raise SnakefitError(f"in {expr}, the arguments of `{expr.value}` are {listing(signature)}.")
-    return given
+# A shift needs only be near the mean, which this many rows give.
+_SHIFT_SAMPLE = 1000
+# Spreads within 2 to this power of 1 can be raised to any allowed degree without scaling.
+_UNSCALED_EXPONENT = 16
 
 
 def whole_number(arg: Expr | None, expr: Expr, least: int, most: int) -> int:
@@ -60,106 +45,112 @@ def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers, remed
         )
 
 
+def median(values: Floats) -> float | None:
+    """Of the values that are there."""
+    present = values[~np.isnan(values)]
+    return float(np.median(present, overwrite_input=True)) if len(present) else None
+
+
 class Placer:
-    def __init__(self, table: Table, rows: Integers) -> None:
-        self.table, self.rows = table, rows
+    def __init__(self, table: Table, rows: Integers, imputes: bool = False) -> None:
+        self.table, self.rows, self.imputes = table, rows, imputes
         # The mean and the divisor behind each `center` and `scale`, by its label.
         self.centres: dict[str, tuple[float, float]] = {}
         self._selector = slice(None) if len(rows) == table.layout.n_rows else rows
+        self._medians: dict[str, float] = {}
 
     def read(self, name: str) -> Values:
         return self.table.read(name, self._selector)
 
     def numbers(self, expr: Expr) -> Floats:
-        values = evaluate.numbers(expr, self.read)
-        check_finite(values, expr, self.table, self.rows)
+        """The values that are there. Only `impute` leaves gaps."""
+        values, rows = evaluate.numbers(expr, self.read), self.rows
+        if self.imputes and (missing := gaps(expr, self.read)).any():
+            if missing.all():
+                raise SnakefitError(f"{expr} has no value to learn a fill from. Take it out of the formula.")
+            values, rows = values[~missing], rows[~missing]
+        check_finite(values, expr, self.table, rows)
         return values
 
+    def fills(self, expr: Expr) -> Fills:
+        if not self.imputes:
+            return None
+        for name in expr.columns:
+            if name not in self._medians and not isinstance(values := self.read(name), Coded):
+                self._medians[name] = median(values) or 0.0
+        return tuple((name, self._medians[name]) for name in expr.columns if name in self._medians)
+
     def is_text(self, expr: Expr) -> bool:
-        while expr.calls("I") and expr.args:
-            expr = expr.args[0]
-        return expr.kind == "column" and self.table.layout.columns[str(expr.value)].kind == "text"
+        if expr.calls("I", "ifelse"):
+            return any(self.is_text(arg) for name, arg in arguments(expr).items() if name != "test")
+        if expr.kind == "column" or expr.calls(*LAGS):
+            return self.table.layout.columns[expr.label].kind == "text"
+        return expr.kind == "text" or expr.calls("cut", ":")
 
     def resolved(self, expr: Expr) -> Expr:
-        """The expression with `center` and `scale` written out as arithmetic."""
-        if not expr.args:
-            return expr
+        """The expression with what it takes from these rows written out, so that it applies to any others."""
+        if not expr.args or expr.calls(*LAGS):
+            return as_columns(expr)
         label, expr = expr.label, Expr(expr.kind, expr.value, tuple(self.resolved(arg) for arg in expr.args))
-        if not expr.calls("center", "scale") or len(expr.args) != 1:
+        if expr.calls("cut") and arguments(expr)["breaks"].kind != "list":
+            return self._even_cut(expr)
+        if not expr.calls("center", "scale"):
             return expr
-        values = self.numbers(expr.args[0])
+        values = self.numbers(inner := arguments(expr)["x"])
         spread = values.std(ddof=1) if len(values) > 1 and expr.calls("scale") else 0.0
         mean, divisor = self.centres[label] = float(values.mean()), float(spread or 1)
-        centred = call("-", expr.args[0], mean)
+        centred = call("-", inner, mean)
         return centred if expr.calls("center") else call("/", centred, divisor)
+
+    def _even_cut(self, expr: Expr) -> Expr:
+        """R's intervals of equal width. The outer two are left open, for new rows beyond the range."""
+        given = arguments(expr)
+        count = whole_number(given["breaks"], expr, 2, limits.LEVELS)
+        low, high = _range(self.numbers(given["x"]), given["x"], expr)
+        inside, margin = np.linspace(low, high, count + 1)[1:-1].tolist(), (high - low) / 1000
+        if len(set(inside)) < len(inside):
+            raise SnakefitError(f"{expr} needs a column that varies more. Give fewer `breaks`.")
+        labels = levels.interval_labels([low - margin, *inside, high + margin], *evaluate.closed_ends(given))
+        given.setdefault("labels", Expr("list", args=tuple(Expr("text", label) for label in labels)))
+        given["breaks"] = Expr("list", args=tuple(Expr("number", value) for value in (-math.inf, *inside, math.inf)))
+        return call("cut", *(option(name, arg) for name, arg in given.items()))
 
     def numeric(self, expr: Expr, power: int, shifted: bool) -> Numeric:
         values = self.numbers(expr)
         if power > 1 and np.abs(values).max() > limits.MAGNITUDE ** (1.5 / power):
             raise SnakefitError(f"{expr} is too large to raise to the power {power}. Divide it by a constant first.")
         # A value from the data, so that whole numbers stay whole and a constant becomes exactly zero.
-        sample = values[:: 1 + len(values) // 1000]
+        sample = values[:: 1 + len(values) // _SHIFT_SAMPLE]
         shift = float(sample[np.abs(sample - sample.mean()).argmin()]) if shifted else 0.0
         exponent = math.frexp(np.abs(sample - shift).max())[1]
-        return Numeric(expr, shift, 2.0**exponent if abs(exponent) > 16 else 1.0)
-
-    def category(self, expr: Expr) -> Category:
-        given = {"x": expr} if self.is_text(expr) else arguments(expr)
-        inner = given["x"].args[0] if given["x"].calls("factor", "as.factor") and given["x"].args else given["x"]
-        inner = self.resolved(inner)
-        values = evaluate.evaluate(inner, self.read)
-        if not isinstance(values, Coded):
-            check_finite(values, inner, self.table, self.rows)
-            self._check_count(expr, len(np.unique(values)))
-            values = Coded.from_numbers(values)
-        present = np.flatnonzero(np.bincount(values.codes))
-        self._check_count(expr, len(present))
-        levels = [values.labels[code] for code in present.tolist()]
-        if "levels" in given:
-            first = [_level(item, levels, expr) for item in given["levels"].args]
-            levels = list(dict.fromkeys([*first, *levels]))
-        named = given.get("contrasts", given.get("ref"))
-        if named is not None and named.calls("contr.treatment", "Treatment"):
-            named = next(iter(arguments(named).values()))
-        return Category(inner, tuple(levels), 0 if named is None else levels.index(_level(named, levels, expr)))
-
-    def _check_count(self, expr: Expr, count: int) -> None:
-        if count > limits.LEVELS:
-            raise SnakefitError(
-                f"{expr} has {count:,} levels, past the limit of {limits.LEVELS:,}. If it identifies rows, take it out "
-                f"of the formula (with `.`, write `. - {expr}`)."
-            )
+        return Numeric(expr, shift, 2.0**exponent if abs(exponent) > _UNSCALED_EXPONENT else 1.0, self.fills(expr))
 
     def basis(self, expr: Expr) -> Basis:
         kind, given = str(expr.value), arguments(expr)
         inner = self.resolved(given["x"])
         x = self.numbers(inner)
-        low, high = float(x.min()), float(x.max())
-        if low == high:
-            raise SnakefitError(f"{expr} needs a column that varies, but {inner} is always {number_label(low)}.")
+        (low, high), fills = _range(x, inner, expr), self.fills(inner)
         if kind == "poly":
             degree = whole_number(given.get("degree", Expr("number", 1.0)), expr, 1, limits.DEGREE)
             if degree >= len(np.unique(x)):
                 raise SnakefitError(f"{expr} needs more than {degree} distinct values. Lower the degree.")
-            return Basis(inner, kind, degree, _recurrence(x - low, degree), low)
+            return Basis(inner, kind, degree, _recurrence(x - low, degree), low, fills)
         if kind in ("bs", "cr"):
-            return _spline(expr, inner, given, x)
+            return Basis(inner, kind, *_spline_knots(expr, given, x), fills=fills)
         size = whole_number(given.get("k"), expr, 1, limits.BASIS_SIZE)
         if kind == "fourier":
             if "period" not in given or not 1e-100 < (period := evaluate.constant(given["period"])) < 1e100:
                 raise SnakefitError(f"{expr} needs a positive period, as in fourier(month, 2, 12).")
-            return Basis(inner, kind, 2 * size, (), period)
+            return Basis(inner, kind, 2 * size, (), period, fills)
         centres = np.linspace(low, high, size).tolist() if size > 1 else [(low + high) / 2]
-        return Basis(inner, kind, size, tuple(centres), (high - low) / max(size - 1, 1))
+        return Basis(inner, kind, size, tuple(centres), (high - low) / max(size - 1, 1), fills)
 
 
-def _level(named: Expr, levels: list[str], expr: Expr) -> str:
-    label = number_label(named.value) if isinstance(named.value, float) else named.value
-    if named.kind not in ("text", "number", "truth"):
-        raise SnakefitError(f"in {expr}, name the reference level in quotes, as in C(g, contr.treatment('b')).")
-    if label not in levels:
-        raise SnakefitError(f"in {expr}, no row that is used has the level '{label}'. {suggestion(label, levels)}")
-    return label
+def _range(x: Floats, inner: Expr, expr: Expr) -> tuple[float, float]:
+    low, high = float(x.min()), float(x.max())
+    if low == high:
+        raise SnakefitError(f"{expr} needs a column that varies, but {inner} is always {number_label(low)}.")
+    return low, high
 
 
 def _recurrence(x: Floats, degree: int) -> tuple[float, ...]:
@@ -174,12 +165,13 @@ def _recurrence(x: Floats, degree: int) -> tuple[float, ...]:
     return (*centres, 0.0, *norms)
 
 
-def _spline(expr: Expr, inner: Expr, given: dict[str, Expr], x: Floats) -> Basis:
+def _spline_knots(expr: Expr, given: dict[str, Expr], x: Floats) -> tuple[int, tuple[float, ...]]:
+    """The number of splines, and their knots."""
     natural = expr.calls("cr")
     degree = 0 if natural else whole_number(given.get("degree", Expr("number", 3.0)), expr, 1, 5)
     low, high = float(x.min()), float(x.max())
     if "knots" in given:
-        inside = np.sort([evaluate.constant(knot) for knot in given["knots"].args or [given["knots"]]])
+        inside = np.sort([evaluate.constant(knot) for knot in evaluate.items(given["knots"])])
         if "df" in given or len(inside) > limits.BASIS_SIZE or not np.all((low < inside) & (inside < high)):
             raise SnakefitError(f"{expr} takes either `df`, or a list of `knots` between {low:g} and {high:g}.")
     else:
@@ -189,4 +181,4 @@ def _spline(expr: Expr, inner: Expr, given: dict[str, Expr], x: Floats) -> Basis
     # Ties can put several quantiles on one value, where they would break the curve.
     inside = np.unique(inside[(low < inside) & (inside < high)])
     knots = (*[low] * (degree + 1), *inside.tolist(), *[high] * (degree + 1))
-    return Basis(inner, str(expr.value), len(knots) if natural else len(knots) - degree - 2, knots)
+    return len(knots) if natural else len(knots) - degree - 2, knots

@@ -2,28 +2,36 @@
 
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
-from snakefit.arrays import Integers
+from snakefit.arrays import Integers, Mask
 from snakefit.config.experiment import Experiment
+from snakefit.config.methods import ABSORBED, OWN_BASIS, methods_taking, takes
 from snakefit.config.plan import ExperimentPlan
-from snakefit.data.expressions import Expr
-from snakefit.design.build import build_design
+from snakefit.config.unsupported import INSTRUMENTS
+from snakefit.design.build import build_design, predictors_only
 from snakefit.design.design import Design
-from snakefit.design.formula import parse_formula
-from snakefit.design.placing import Placer
-from snakefit.errors import SnakefitError, listing
-from snakefit.io.table import Table, is_missing
+from snakefit.design.equations import restrictions
+from snakefit.design.features import Category
+from snakefit.errors import SnakefitError, listing, suggestion, within
+from snakefit.fitting.usable import Usable, common_rows, without_singletons
+from snakefit.io.table import Table
 
 
 @dataclass
 class Setup:
-    """A design, and which of the dataset's rows it uses, one bit each."""
+    """A design, which of the dataset's rows it uses (one bit each), and how many are left out for each reason."""
 
     design: Design
     columns: list[str]
     used: np.ndarray
+    # The rows that lack each column. A row may lack several.
+    lacking: dict[str, int]
     zero_weights: int
+    # Rows that only the other experiments of a dataset with `same_rows` cannot use.
+    unshared: int
+    singletons: int
 
     def rows(self, dataset_rows: Integers) -> Integers:
         used = np.unpackbits(self.used, count=len(dataset_rows)).view(bool)
@@ -32,43 +40,73 @@ class Setup:
 
 def setup_key(settings: Experiment) -> str:
     """Variants with the same key share a setup."""
-    return repr((settings.formula, _centres_powers(settings), settings.required_columns))
+    centred = "powers" in settings.formula and _centres_powers(settings)
+    own_basis = takes(settings.method, OWN_BASIS)
+    return repr((settings.formula, centred, settings.required_columns, settings.imputes, own_basis))
 
 
 def _centres_powers(settings: Experiment) -> bool:
-    return settings.method != "ols" and settings.standardize and "powers" in settings.formula
+    return takes(settings.method, "standardize") and settings.standardize
 
 
 def set_up_all(plan: ExperimentPlan, table: Table, rows: Integers) -> dict[str, Setup]:
     distinct = {setup_key(variant.settings): variant.settings for variant in plan.variants}
-    setups = {key: _set_up(settings, table, rows) for key, settings in distinct.items()}
+    usables = {key: Usable(settings, plan.panel, table, rows) for key, settings in distinct.items()}
+    with within("`same_rows` joins the dataset's experiments"):
+        shared = common_rows(plan.peers, plan.panel, table, rows)
+    setups = {key: _set_up(settings, usables[key], shared) for key, settings in distinct.items()}
     if len(targets := list(dict.fromkeys(setup.design.target.name for setup in setups.values()))) > 1:
-        raise SnakefitError(f"variants must share one target, not {listing(targets)}. Make an experiment for each.")
+        raise SnakefitError(f"variants must share one target, not {listing(targets)}. List the targets under `each`.")
+    models = [(variant.settings, setups[setup_key(variant.settings)].design) for variant in plan.variants]
+    for settings, design in models:
+        _check_keys(settings, design)
+    for focus in dict.fromkeys(focus for settings, _ in models for focus in settings.focus):
+        _check_focus(focus, [design for settings, design in models if focus in settings.focus])
     return setups
 
 
-def _set_up(settings: Experiment, table: Table, rows: Integers) -> Setup:
-    formula = parse_formula(settings.formula, table.layout.columns)
-    columns = list(dict.fromkeys([*formula.columns, *(column for _, column in settings.required_columns)]))
-    used = table.complete(columns, rows)
-    source = table.layout.source
-    if not used.any():
-        empty = [name for name in columns if is_missing(table.read(name, rows)).all()]
+def _set_up(settings: Experiment, usable: Usable, shared: Mask) -> Setup:
+    formula, complete = usable.formula, usable.mask & shared
+    used, effects = without_singletons(usable, complete)
+    placer = usable.placer(used, settings.imputes)
+    if takes(settings.method, OWN_BASIS):
+        design = predictors_only(formula, placer)
+    else:
+        design = build_design(formula, placer, _centres_powers(settings))
+    absorbed = [Category(expr, tuple(levels.labels), 0) for expr, levels in effects]
+    design = msgspec.structs.replace(design, absorbed=absorbed, lags=usable.lags)
+    n_usable, n_complete, n_used = (int(np.count_nonzero(mask)) for mask in (usable.mask, complete, used))
+    return Setup(
+        design,
+        usable.columns,
+        np.packbits(used),
+        usable.lacking,
+        usable.zero_weights,
+        unshared=n_usable - n_complete,
+        singletons=n_complete - n_used,
+    )
+
+
+def _check_keys(settings: Experiment, design: Design) -> None:
+    if design.absorbed and not takes(settings.method, ABSORBED):
         raise SnakefitError(
-            f"no row of {source} has a value for all of {listing(empty or columns)}. Use other columns, or check "
-            "`missing` and `filter`."
+            f"absorbing effects with | is for {methods_taking(ABSORBED)}, not `{settings.method}`. Make them terms, "
+            f"as in + C({design.absorbed[0].expr})."
         )
-    zero_weights = 0
-    for name in filter(None, [*settings.outlier_rule.columns, settings.weights]):
-        values = Placer(table, rows[used]).numbers(Expr("column", name))
-        if name == settings.weights:
-            if values.min() < 0 or not values.any():
-                row = rows[used][values.argmin()] + 1
-                raise SnakefitError(
-                    f"{source}, row {row}: the weight '{name}' is {values.min():g}. Weights cannot be negative, or all "
-                    "zero. Correct them, or leave such rows out with `filter`."
-                )
-            zero_weights = int(np.sum(values == 0))
-            used[used] = values > 0
-    design = build_design(formula, table, rows if used.all() else rows[used], _centres_powers(settings))
-    return Setup(design, columns, np.packbits(used), zero_weights)
+    terms = {term.name for term in design.terms}
+    for effect in design.absorbed:
+        if effect.expr.label in terms:
+            raise SnakefitError(
+                f"{effect.expr} is on both sides of |, after which come the groups whose effects are absorbed. Remove "
+                f"it from one side. {INSTRUMENTS}"
+            )
+    for name, equations in settings.equations.items():
+        with within(f"the hypothesis '{name}'"):
+            restrictions(equations, design.names)
+
+
+def _check_focus(focus: str, designs: list[Design]) -> None:
+    """One variant that has it is enough."""
+    if not any(design.columns_of(focus) or focus in design.variables for design in designs):
+        choices = dict.fromkeys(name for d in designs for name in [*(term.name for term in d.terms), *d.variables])
+        raise SnakefitError(f"the focus '{focus}' is no term of the formula. {suggestion(focus, choices)}")
