@@ -38,9 +38,15 @@ def within(value: float | None, error: float | None) -> str:
     return _to_place(value, max(place, math.floor(math.log10(abs(value) or error)) - 14), max(abs(value), error))
 
 
-def interval(low: float, high: float) -> str:
-    error = (high - low) / 4
-    return "" if _absent(error) else f"{within(low, error)} to {within(high, error)}"
+def signed(text: str) -> str:
+    """A rounded number as a change."""
+    return f"+{text}" if text[:1].isdigit() and text.strip("0.") else text
+
+
+def interval(low: float, high: float, error: float = math.nan) -> str:
+    """Give the `error` that the estimate was rounded to, so that the ends have as many digits."""
+    error = error if error > 0 else (high - low) / 4
+    return "" if _absent(high - low) else f"{within(low, error)} to {within(high, error)}"
 
 
 def fixed(value: float | None, places: int = 3) -> str:
@@ -53,6 +59,15 @@ def p_value(value: float | None) -> str:
     if value is None or _absent(value):
         return ""
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def p_equals(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def level_percent(level: float) -> str:
+    """A level as it was typed: 97.5% is not 98%."""
+    return f"{100 * level:g}%"
 
 
 def percent(share: float | None) -> str:
