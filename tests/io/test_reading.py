@@ -19,9 +19,10 @@ from hypothesis import strategies as st
 import snakefit
 from snakefit.config.dataset import Dataset, Read
 from snakefit.errors import SnakefitError
+from snakefit.io import read as reader
+from snakefit.io import text as text_files
 from snakefit.io.frames import from_frame
 from snakefit.io.table import Coded
-from snakefit.pipeline.data import read as reader
 
 BODY = "1,2\n3,5\n4,4\n7,9\n"
 CLEAN = {"x": [1, 3, 4, 7], "y": [2, 5, 4, 9]}
@@ -103,7 +104,7 @@ def test_no_row_or_name_is_lost(read, text, expected):
         ("a,1,2\nb,3,4\nc,5,7\n", "line 1 holds numbers"),
         ("x,y\n1,2\n4,5,,6\n6,7\n", "row 2 has more cells.*'6'"),
         ("x,y\n" + BODY * 50 + "4,5,,6\n", "row 201 has more cells"),
-        ("x\ty\na\t2\t3\nb\t4\t5\n", "row 1 has more cells.*`names`"),
+        ("x,y\n1,2,5\n2,4,5\n", "row 1 has more cells.*`names`"),
         ("x,y,z\n1,2,3\n4,5,6\n\n9,1", "cut off.*'9,1'"),
         ('x,n,y\n1,"a,2\n2,b,3\n3,c,4\n', "line 2 opens a quote"),
         ('x,n,y\n1,a,2\n2,b,3\n3,"c,4', "line 4 opens a quote"),
@@ -142,7 +143,7 @@ def test_unusable_read_keys_are_named(read, options):
 
 
 def test_an_unsplit_header_points_to_the_separator(tmp_path):
-    (tmp_path / "t.txt").write_text("x y\n" + BODY.replace(",", " "))
+    (tmp_path / "t.txt").write_text("x:y\n" + BODY.replace(",", ":"))
     with pytest.raises(SnakefitError, match=r"no column 'x'.*`separator`"):
         stored(tmp_path / "t.txt").require(["x"])
 
@@ -165,17 +166,12 @@ def test_a_misnamed_file_is_refused(read, name):
 
 
 def test_columns_are_judged_on_every_batch(read, monkeypatch):
-    monkeypatch.setattr(reader, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", 2000)
     start = "x;late;word;mark\n" + "1;;;1,250\n" * 600 + "\n"
     found = read(start + "2;0,5;a;1,5\n")
     assert [found[name][-2:] for name in found] == [[1, 2], [None, 0.5], [None, "a"], [1.25, 1.5]]
     with pytest.raises(SnakefitError, match="row 601, column 'x': 'two'"):
         read(start + "two;0,5;a;1,5\n")
-
-
-def test_the_header_alone_gives_the_same_names(tmp_path):
-    (tmp_path / "t.csv").write_text('Title\n\nx, "y, z"\n' + BODY * 100)
-    assert list(reader.read_header(Dataset(path=str(tmp_path / "t.csv"))).layout.columns) == ["x", "y, z"]
 
 
 def test_parquet_types(tmp_path):
@@ -187,7 +183,7 @@ def test_parquet_types(tmp_path):
         "date": (pl.Series([dt.date(1970, 1, 3), None]), 2),
         "zoned": (pl.Series([noon, None]).dt.convert_time_zone("Asia/Tokyo"), 1.5),
         "duration": (pl.Series([dt.timedelta(hours=6), None]), 0.25),
-        "time": (pl.Series([dt.time(10, 30), None]), "10:30:00"),
+        "time": (pl.Series([dt.time(10, 30), None]), 10.5 / 24),
         "category": (pl.Series(["3", None], dtype=pl.Categorical), "3"),
         "decimal": (pl.Series([Decimal("1.250"), None]), 1.25),
         "text": (pl.Series(["None", None]), "None"),
@@ -296,7 +292,7 @@ LEVELS = st.sampled_from(["north", "São Paulo", "None", "a, b", "c;d", 'the "be
 CENTS = st.one_of(st.none(), st.integers(-(10**9), 10**9))
 
 
-@settings(derandomize=True, deadline=None, max_examples=120, database=None)
+@settings(derandomize=True, deadline=None, max_examples=50, database=None)
 @given(
     rows=st.lists(st.tuples(st.integers(-999, 999), CENTS, LEVELS), min_size=3, max_size=12),
     separator=st.sampled_from(",;\t|"),

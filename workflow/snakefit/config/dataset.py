@@ -19,7 +19,17 @@ class Read(Keys, frozen=True, kw_only=True):
     sheet: Annotated[str | None, about("Name or number (from 1) of a workbook's sheet.", "the only one")] = None
     names: Annotated[tuple[str, ...], about("A name for every column, in order.", "the header's")] = ()
     totals: Annotated[bool, about("Refuse a row that looks like totals. `false` takes it as data.")] = True
-    dates: Annotated[Literal["day_first", "month_first"] | None, about("How to read `03/04/2024`.", "detected")] = None
+    dates: Annotated[
+        Annotated[str, Meta(pattern="^((day|month|year)_first|.*%[yYF].*)$")] | None,
+        about(
+            "How to read `03/04/24`: `day_first`, `month_first`, `year_first`, or a format such as `'%y/%m/%d'`.",
+            "detected",
+        ),
+    ] = None
+    century: Annotated[Literal[1900, 2000] | None, about("Of two-digit years from 40 to 69.", "refused")] = None
+    labels: Annotated[bool, about("Read labelled codes of Stata and SPSS as categories. `false` keeps the codes.")] = (
+        True
+    )
 
 
 class Validation(Keys, frozen=True, kw_only=True):
@@ -44,7 +54,7 @@ class Panel(Keys, frozen=True, kw_only=True):
 class Dataset(Keys, frozen=True, kw_only=True):
     """A table and the rows to use."""
 
-    path: Annotated[str, about("CSV or TSV (also gzipped), Parquet or Excel file, from the working directory.")]
+    path: Annotated[str, about("The table, from the working directory, in [any format](../docs/data.md).")]
     filter: Annotated[str | None, about("Condition that a row must meet.", "all rows")] = None
     exclude: Annotated[tuple[Count, ...], about("Numbers of rows known to be wrong: not fitted, not scored.")] = ()
     sample: Annotated[Count | None, about("Keep this many rows, drawn with the validation seed.", "all rows")] = None

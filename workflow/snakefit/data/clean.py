@@ -3,43 +3,49 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from snakefit.arrays import Integers, Mask
 from snakefit.config.dataset import Dataset
-from snakefit.data import evaluate, expressions
+from snakefit.data import evaluate
 from snakefit.errors import SnakefitError, listing, within
 from snakefit.io.table import Coded, Table
+
+Step = Literal["file", "exclude", "duplicates", "filter", "fold", "sample", "kept", "repeats"]
 
 
 @dataclass
 class Selection:
-    """For each row of a table, 0 if it is kept, or else a position in `reasons`."""
+    """For each row of a table, 0 if it is kept, or else a position in `reasons` and `steps`."""
 
     verdicts: Integers
     reasons: list[str]
+    steps: list[Step]
 
     @property
     def rows(self) -> Integers:
         return np.flatnonzero(self.verdicts == 0)
 
-    def drop(self, rows: Integers, reason: str) -> None:
+    def drop(self, rows: Integers, step: Step, reason: str) -> None:
         if len(rows):
             self.verdicts[rows] = len(self.reasons)
             self.reasons.append(reason)
+            self.steps.append(step)
 
 
 def select_rows(table: Table, dataset: Dataset) -> Selection:
     layout, validation = table.layout, dataset.validation
     table.require([*dataset.categorical, *(dataset.missing if isinstance(dataset.missing, dict) else ())])
-    selection = Selection(np.zeros(layout.n_rows, np.int8), ["kept"])
+    table.require(filter(None, [dataset.panel.unit, dataset.panel.time] if dataset.panel else []))
+    selection = Selection(np.zeros(layout.n_rows, np.int8), ["kept"], ["kept"])
     if beyond := [row for row in dataset.exclude if row > layout.n_rows]:
         raise SnakefitError(f"`exclude` lists row {listing(beyond)}, but {layout.source} has {layout.n_rows:,} rows.")
-    selection.drop(np.array(dataset.exclude, int) - 1, "listed in exclude")
+    selection.drop(np.array(dataset.exclude, int) - 1, "exclude", "listed in exclude")
     if dataset.drop_duplicates:
         rows = selection.rows
-        selection.drop(rows[repeated(table, rows)], "duplicate of an earlier row")
+        selection.drop(rows[repeated(table, rows)], "duplicates", "duplicate of an earlier row")
     if dataset.filter:
         with within("filter"):
             _apply_filter(table, dataset.filter, selection)
@@ -51,7 +57,7 @@ def select_rows(table: Table, dataset: Dataset) -> Selection:
             )
     for name in filter(None, [validation.group, validation.time]):
         rows = selection.rows
-        selection.drop(rows[~table.complete([name], rows)], f"{name} is missing, so the row has no fold")
+        selection.drop(rows[~table.complete([name], rows)], "fold", f"{name} is missing, so the row has no fold")
     if validation.time and layout.columns[validation.time].kind == "text":
         raise SnakefitError(
             f"{layout.source}, column '{validation.time}': `time` needs numbers or dates such as 2024-12-31, not text."
@@ -61,15 +67,12 @@ def select_rows(table: Table, dataset: Dataset) -> Selection:
         raise SnakefitError(f"no row of {layout.source} is left. Loosen `filter` or `exclude`.")
     if dataset.sample:
         order = np.random.RandomState(validation.seed).permutation(len(rows))
-        selection.drop(rows[order[dataset.sample :]], "not drawn in the sample")
+        selection.drop(rows[order[dataset.sample :]], "sample", "not drawn in the sample")
     return selection
 
 
 def _apply_filter(table: Table, text: str, selection: Selection) -> None:
-    condition = expressions.parse(text)
-    evaluate.check_functions(condition)
-    table.require(condition.columns)
-    evaluate.check_levels(condition, table.whole)
+    condition = evaluate.parse_for(text, table)
     rows = selection.rows
     truth = evaluate.numbers(condition, table.whole)[rows]
     unknown = np.isnan(truth)
@@ -77,12 +80,12 @@ def _apply_filter(table: Table, text: str, selection: Selection) -> None:
         raise SnakefitError(f"'{text}' is not a condition. Compare it with something, as in `age >= 18`.")
     for name in condition.columns:
         table.complete([name], rows[truth != 0])
-    selection.drop(rows[truth == 0], f"fails the filter {text}")
-    selection.drop(rows[unknown], "a value that the filter needs is missing")
+    selection.drop(rows[truth == 0], "filter", f"fails the filter {text}")
+    selection.drop(rows[unknown], "filter", "a value that the filter needs is missing")
 
 
 def repeated(table: Table, rows: Integers) -> Mask:
-    """Which of `rows` repeat an earlier one in every column."""
+    """Which of `rows` repeat an earlier one in every column that was read."""
     # Rows that differ in a mix of their first few columns cannot repeat, which usually leaves none to compare.
     mixed = np.zeros(table.layout.n_rows, np.uint64)
     for values in itertools.islice(_comparable_columns(table), 4):
@@ -103,8 +106,8 @@ def repeated(table: Table, rows: Integers) -> Mask:
 
 
 def _comparable_columns(table: Table) -> Iterator[np.ndarray]:
-    for name, column in table.layout.columns.items():
-        values = table.whole(name)
+    for name in table.layout.used:
+        column, values = table.layout.columns[name], table.whole(name)
         yield values.codes if isinstance(values, Coded) else values
         # Stray text is stored as missing, but still tells rows apart.
         if column.strays:

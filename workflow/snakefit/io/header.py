@@ -5,8 +5,11 @@ import unicodedata
 
 from snakefit.config.dataset import Read
 from snakefit.errors import SnakefitError
-from snakefit.io.spelling import DEFAULT_MISSING, INVISIBLE
+from snakefit.io.cells import LayoutError
+from snakefit.io.rules import DEFAULT_MISSING
+from snakefit.io.spelled import INVISIBLE
 
+SAMPLE_ROWS = 100
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,'\s/:-]*([eE][-+]?\d+)?[)%€]?")
 _YEAR = re.compile(r"(19|20)\d\d")
 _COLUMNS_JUDGED = 200
@@ -37,12 +40,28 @@ def find_header(raw_rows: list[list[str]], options: Read) -> tuple[list[str], in
         # Without a header to end the titles, skipping any row could lose data.
         return list(options.names), index + 1 if names > numbers or not body.numeric else min(rows)
     if numbers and not names and options.skip_rows is None:
-        raise SnakefitError(
-            f"line {index + 1} holds numbers where the header should be. Name the columns with "
-            f"`read: {{names: [...]}}`, or confirm this header with `read: {{skip_rows: {index}}}`."
+        raise LayoutError(
+            f"line {index + 1} holds numbers where the header should be.",
+            "Name the columns with `read: {names: [...]}`, or confirm this header with "
+            f"`read: {{skip_rows: {index}}}`.",
         )
     header = [tidy(cell) for cell in raw_rows[index]]
     return [header[0].removeprefix("# "), *header[1:]], index + 1
+
+
+def has_row_labels(names: list[str], rows: list[list[str]], first_line: str, separator: str) -> bool:
+    """R's write.table starts each row with a label, and gives those no cell in the header."""
+    rows = [row for row in rows if any(row)]
+    if not rows or max(map(len, rows)) != len(names) + 1 or not any(row[-1] for row in rows if len(row) > len(names)):
+        return False
+    # Between commas, one cell too many is more often a decimal comma. Between spaces, rows may lack a blank cell.
+    plausible = first_line.startswith('"') or (separator in "\t " and len(names) > 1)
+    whole = separator == " " or min(map(len, rows)) > len(names)
+    return plausible and whole and len({row[0] for row in rows}) == len(rows) and _are_labels([row[0] for row in rows])
+
+
+def _are_labels(cells: list[str]) -> bool:
+    return all(cell.isdigit() or not _NUMBER_LIKE.fullmatch(cell) for cell in cells)
 
 
 class _Body:

@@ -6,12 +6,15 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from snakefit.storage import atomic
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Row = TypeVar("Row", bound=msgspec.Struct)
 Block = Mapping[str, np.ndarray | str | bool]
@@ -63,6 +66,23 @@ def read_csv(path: Path, kind: type[Row]) -> Iterator[tuple[str, Row]]:
             )
 
 
+def table_of(columns: Mapping[str, Any], for_csv: bool) -> "pl.DataFrame":
+    """Arrays or Polars columns. An array of objects holds text, and None for an empty cell."""
+    import polars as pl
+
+    def series(values: Any) -> pl.Series:
+        if isinstance(values, np.ndarray) and values.dtype == object:
+            values = pl.Series(values.tolist(), dtype=pl.String)
+        values = pl.Series(values, nan_to_null=True)
+        if not for_csv or values.dtype != pl.String:
+            return values
+        # A negative number is no formula.
+        safe = values.str.replace(f"^{_FORMULA_START.pattern}", "'${0}")
+        return values.zip_with(values.str.contains(r"^[-+][\d.,]+([eE][-+]?\d+)?$").fill_null(False), safe)
+
+    return pl.DataFrame({name: series(values) for name, values in columns.items()})
+
+
 def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
     """A long table, as CSV or Parquet by the path's ending."""
     import polars as pl
@@ -73,7 +93,7 @@ def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
         constants = {
             name: pl.lit(text(v) if isinstance(v, str) else v) for name, v in block.items() if name not in arrays
         }
-        return pl.DataFrame(arrays, nan_to_null=True).with_columns(**constants).select(*block)
+        return table_of(arrays, path.suffix == ".csv").with_columns(**constants).select(*block)
 
     frames = map(frame, blocks)
     first = next(frames)

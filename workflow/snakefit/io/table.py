@@ -1,16 +1,20 @@
 """A typed table whose columns are in memory or on disk, and are read a few rows at a time."""
 
+import dataclasses
 import mmap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 
 from snakefit import storage
 from snakefit.arrays import Floats, Integers, Mask
+from snakefit.config.dataset import Read
 from snakefit.errors import SnakefitError, suggestion
+from snakefit.io.rules import Rule, Rules
 
 _MAPPED_CELLS = 1 << 25
 # Each mapping holds a file open, and some systems allow a process only 256.
@@ -18,6 +22,8 @@ _MAPPED_FILES = 128
 
 Rows: TypeAlias = Integers | slice
 """Positions in a table, from 0. Users see them counted from 1."""
+Used: TypeAlias = Callable[[list[str]], Collection[str]]
+"""Given the names of all of a table's columns, those that a study needs."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,10 @@ class Coded:
         distinct = np.unique(numbers[~np.isnan(numbers)])
         codes = np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers)).astype(np.int32)
         return cls(codes, [number_label(number) for number in distinct.tolist()])
+
+    def texts(self, rows: Rows = slice(None)) -> np.ndarray:
+        """The labels of some rows, None where missing."""
+        return np.array([*self.labels, None], object)[self.codes[rows]]
 
 
 Values: TypeAlias = Floats | Coded
@@ -49,12 +59,16 @@ def is_missing(values: Values) -> Mask:
 class Column:
     """What is known about a column. Numbers are float64 with NaN for missing; dates are days since 1970."""
 
-    kind: Literal["number", "date", "text"]
+    # An unused column has no values.
+    kind: Literal["number", "date", "text", "unused"]
     # The name of its files in a stored table.
     stem: str = ""
     # Faults stop only a study that uses the column, and `strays` only one that keeps the row.
     fault: str | None = None
     strays: dict[int, str] = field(default_factory=dict)
+    rule: Rule = field(default_factory=Rule)
+    # What a Stata, SPSS or SAS file calls it in words.
+    label: str | None = None
 
 
 @dataclass
@@ -68,6 +82,13 @@ class Layout:
     reading: dict[str, str] = field(default_factory=dict)
     # Rows that must be excluded before the table is used, such as a row of totals, with what gives them away.
     suspect_rows: dict[int, str] = field(default_factory=dict)
+    # The keys that would open another file like this one.
+    read: Read = field(default_factory=Read)
+
+    @property
+    def used(self) -> list[str]:
+        """The columns that have values."""
+        return [name for name, column in self.columns.items() if column.kind != "unused"]
 
 
 class Table:
@@ -90,6 +111,18 @@ class Table:
         """Each row's place among the distinct values that these rows have."""
         values = self.read(name, rows)
         return np.unique(values.codes if isinstance(values, Coded) else values, return_inverse=True)[1]
+
+    def rules(self, names: Iterable[str], optional: Iterable[str | None] = ()) -> Rules:
+        """How to read these columns in new rows, which may come without the `optional` ones."""
+        names = list(names)
+        extra = tuple(name for name in optional if name and name not in names)
+        columns = {name: self.layout.columns[name] for name in (*names, *extra)}
+        return Rules({name: replace(c.rule, kind=c.kind) for name, c in columns.items()}, extra, self.layout.read)
+
+    def without_strays(self) -> "Table":
+        """The same cells, with stray text taken as missing."""
+        columns = {name: dataclasses.replace(column, strays={}) for name, column in self.layout.columns.items()}
+        return _View(self, dataclasses.replace(self.layout, columns=columns))
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse columns that do not exist or cannot be trusted."""
@@ -135,20 +168,60 @@ class Table:
         ) + (" If the header is this row, set `read: {skip_rows: ...}`." if row < 2 else "")
 
 
+class _View(Table):
+    def __init__(self, base: Table, layout: Layout) -> None:
+        super().__init__(layout, {})
+        self._base = base
+
+    def whole(self, name: str) -> Values:
+        return self._base.whole(name)
+
+
+class ColumnFiles:
+    """A new folder of columns. `<stem>.cells` holds raw float64, or int32 codes into the list in `<stem>.labels`."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self._folder = folder
+
+    def append(self, stem: str, cells: np.ndarray) -> None:
+        with (self._folder / f"{stem}.cells").open("ab") as file:
+            file.write(cells.data)
+
+    def codes(self, stem: str) -> Integers:
+        return np.fromfile(self._folder / f"{stem}.cells", np.int32)
+
+    def remove(self, stem: str) -> None:
+        (self._folder / f"{stem}.cells").unlink(missing_ok=True)
+
+    def replace(self, stem: str, values: Values) -> None:
+        self.remove(stem)
+        self.append(stem, values.codes if isinstance(values, Coded) else values)
+        if isinstance(values, Coded):
+            self.write_labels(stem, values.labels)
+
+    def write_labels(self, stem: str, labels: Sequence[str]) -> None:
+        (self._folder / f"{stem}.labels").write_bytes(storage.encode(labels))
+
+
 class StoredTable(Table):
-    """Columns in a folder. `<stem>.cells` holds raw float64, or int32 codes into the list in `<stem>.labels`."""
+    """Columns in a folder of ColumnFiles."""
 
     def __init__(self, folder: Path, layout: Layout | None = None) -> None:
         super().__init__(layout or storage.decode((folder / "layout").read_bytes(), Layout), {})
         self._folder = folder
         self._labels: dict[str, list[str]] = {}
+        self._small = self.layout.n_rows * len(self.layout.used) <= _MAPPED_CELLS
+
+    def save_layout(self) -> None:
+        (self._folder / "layout").write_bytes(storage.encode(self.layout))
 
     def whole(self, name: str) -> Values:
         if name in self._cells:
             return self._cells[name]
         values = self._map(name)
         # A large table is mapped anew each time, so that its pages leave this process's memory with the array.
-        if self.layout.n_rows * len(self.layout.columns) <= _MAPPED_CELLS and len(self._cells) < _MAPPED_FILES:
+        if self._small and len(self._cells) < _MAPPED_FILES:
             self._cells[name] = values
         return values
 

@@ -1,8 +1,10 @@
 """Rows of totals or means that a spreadsheet has added to its data."""
 
 import re
+from collections import Counter
 
 import numpy as np
+import polars as pl
 
 from snakefit.arrays import Floats
 from snakefit.config.dataset import Dataset
@@ -10,9 +12,16 @@ from snakefit.io.table import Coded, Table, is_missing
 
 _SUMMARY = re.compile(r"(grand )?(totals?|totale|totaal|sum|suma|summe|soma|gesamt|mean|average):?", re.IGNORECASE)
 _SUBTOTAL = re.compile(r"sub[- ]?total:?", re.IGNORECASE)
+_MOST_LABELS = 1000
 
 
-def summary_rows(table: Table, dataset: Dataset) -> dict[int, str]:
+def labelled_rows(cells: pl.Series, rows_above: int) -> dict[int, str]:
+    """The cells of an unused column that `summary_rows` would look at."""
+    rows = cells.str.contains(rf"(?i)^\s*({_SUMMARY.pattern}|{_SUBTOTAL.pattern})\s*$").arg_true()[:_MOST_LABELS]
+    return {rows_above + row: cells[row].strip() for row in rows}
+
+
+def summary_rows(table: Table, dataset: Dataset, unused: dict[str, dict[int, str]]) -> dict[int, str]:
     """Rows that are labelled as totals or means, or that add up the others, each with what gives it away."""
     n_rows, columns = table.layout.n_rows, table.layout.columns
     if n_rows < 3:
@@ -21,16 +30,20 @@ def summary_rows(table: Table, dataset: Dataset) -> dict[int, str]:
     ends = [0, *range(max(n_rows - 3, 2), n_rows)]
     found, addends, gaps = {}, dict.fromkeys(ends, 0), np.zeros(len(ends), bool)
     for name, column in columns.items():
-        values = table.whole(name)
-        gaps |= is_missing(table.read(name, np.array(ends)))
-        labels = {row: text for row, text in column.strays.items() if row in ends or _SUBTOTAL.fullmatch(text)}
-        if isinstance(values, Coded):
-            labels = {} if name in dataset.categorical else _rare_labels(values, ends)
-        elif column.kind == "number":
-            for row in ends:
-                addends[row] += _addends(values[row], values[:row] if row else values[1:])
+        if column.kind == "unused":
+            labels = unused.get(name, {})
+            counts = Counter(labels.values())
+            labels = {row: text for row, text in labels.items() if counts[text] == 1 or _SUBTOTAL.fullmatch(text)}
+        else:
+            values, labels = table.whole(name), column.strays
+            gaps |= is_missing(table.read(name, np.array(ends)))
+            if isinstance(values, Coded):
+                labels = {} if name in dataset.categorical else _rare_labels(values, ends)
+            elif column.kind == "number":
+                for row in ends:
+                    addends[row] += _addends(values[row], values[:row] if row else values[1:])
         for row, text in labels.items():
-            if _SUMMARY.fullmatch(text) or _SUBTOTAL.fullmatch(text):
+            if (row in ends and _SUMMARY.fullmatch(text)) or _SUBTOTAL.fullmatch(text):
                 found[row] = (
                     f"is labelled '{text}' (if that is a level like any other, list '{name}' under `categorical`)"
                 )

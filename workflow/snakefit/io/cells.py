@@ -1,0 +1,52 @@
+"""A file of any format, as named columns that are read in batches."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from snakefit.config.dataset import Read
+from snakefit.errors import SnakefitError
+
+BATCH_CELLS = 1 << 21
+
+
+class LayoutError(SnakefitError):
+    """A file that a key under `read` would settle. New rows have no such keys, so the two parts stay apart."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(f"{problem} {remedy}".strip())
+        self.problem = problem
+
+
+class Batch(NamedTuple):
+    cells: pl.DataFrame
+    # The share of the file that has been read.
+    done: float
+
+
+@dataclass
+class Cells:
+    """Columns go by a key, their position as text, since names may be empty or repeated."""
+
+    names: dict[str, str]
+    # The rows that are not empty, in at least the columns with these keys.
+    batches: Callable[[Collection[str]], Iterator[Batch]]
+    # For the audit, such as {"separator": ";"}.
+    facts: dict[str, str]
+    # The keys under `read` that would open another file like this one.
+    options: Read
+    # What the format itself knows about a column.
+    categories: set[str] = field(default_factory=set)
+    labels: dict[str, str] = field(default_factory=dict)
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+
+
+def keyed(names: list[str]) -> dict[str, str]:
+    return {str(position): name for position, name in enumerate(names)}
+
+
+def batch_rows(width: int) -> int:
+    return max(BATCH_CELLS // max(width, 1), 256)
