@@ -1,4 +1,4 @@
-"""Real Snakemake, run on tiny studies with a private copy of the workflow that tests may edit."""
+"""Real Snakemake on tiny studies. A run takes seconds, so tests share runs, and check what they can without one."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -34,6 +34,16 @@ experiments:
     method: lasso
 """
 SMALLEST = "datasets: {first: {path: first.csv}}\nexperiments: {line: {formula: y ~ x}}\n"
+HOOK = """
+import os, sys, time
+
+def hook(event, args):
+    if event == "open" and str(args[0]).endswith({name!r}):
+        {action}
+
+if any(word.endswith("pipeline/worker.py") for word in sys.orig_argv):
+    sys.addaudithook(hook)
+"""
 
 
 def table(slope):
@@ -43,8 +53,7 @@ def table(slope):
 @dataclass
 class Study:
     folder: Path
-    project: Path
-    env: dict[str, str] = field(default_factory=dict)
+    project: Path = ROOT
 
     def __truediv__(self, name):
         return self.folder / name
@@ -58,52 +67,57 @@ class Study:
         assert old in text
         self.write(name, text.replace(old, new))
 
-    def edit_code(self, name, old="\n", new=" \n"):
-        """Change a file of snakefit for this study alone."""
-        private = self.folder.parent / "edited project"
-        if self.project != private:
-            self.project = shutil.copytree(self.project, private)
-        self.edit(old, new, private / "workflow/snakefit" / name)
+    def move_project(self, name):
+        """Run a copy of snakefit from another folder."""
+        self.project = self.folder.parent / name
+        for part in ("workflow", "profiles"):
+            shutil.copytree(ROOT / part, self.project / part)
+        for part in ("Snakefile", "environment.yml", "pyproject.toml"):
+            shutil.copy(ROOT / part, self.project)
 
     def command(self, name, body):
         """Put a shell script on the PATH."""
         self.write(path := self.folder.parent / "bin" / name, f"#!/bin/sh\n{body}\n")
         path.chmod(0o755)
 
-    def shell(self, script, succeeds=True):
-        """Run commands as a user types them, and return what the terminal shows."""
+    def start(self, script, output=subprocess.PIPE):
         python = shlex.quote(sys.executable)
         self.command("snakefit", f"exec {python} -P -c 'from snakefit.cli import main; main()' \"$@\"")
         self.command("snakemake", f'exec {python} -P -m snakemake "$@"')
         env = {name: value for name, value in os.environ.items() if not name.startswith("SNAKEMAKE")}
         env["PATH"] = os.pathsep.join([str(self.folder.parent / "bin"), env["PATH"]])
         env["PYTHONPATH"] = os.pathsep.join([str(self.project / "workflow"), str(self.folder.parent / "site")])
-        done = subprocess.run(
+        return subprocess.Popen(
             ["bash", "-ec", script],
             cwd=self.folder,
-            env=env | self.env,
-            stdout=subprocess.PIPE,
+            env=env,
+            stdout=output,
             stderr=subprocess.STDOUT,
             text=True,
             start_new_session=True,
-            timeout=900,
         )
-        assert (done.returncode == 0) == succeeds, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
-        return done.stdout
 
-    def run(self, *flags, cores=2, succeeds=True):
-        words = ["snakemake", *flags, "--snakefile", self.project / "Snakefile", "--cores", cores]
-        return self.shell(shlex.join(map(str, words)), succeeds)
+    def shell(self, script, succeeds=True):
+        """Run commands as a user types them, and return what the terminal shows."""
+        process = self.start(script)
+        output = process.communicate(timeout=600)[0]
+        assert (process.returncode == 0) == succeeds, output
+        assert "Traceback" not in output, output
+        return output
+
+    def run(self, *flags, succeeds=True):
+        return self.shell(shlex.join(["snakefit", "run", *flags]), succeeds)
 
     def pending(self, *flags):
         """The jobs that a run would start, such as `fit/line`."""
         return set(re.findall(r"^    log: results/logs/(?!settings)(.*)\.log$", self.run(*flags, "-n"), re.MULTILINE))
 
-    def in_jobs(self, code):
-        """Have every job's Python run `code` as it starts, without a change to snakefit's hash."""
-        guard = "import sys\nif any(word.endswith('pipeline/__main__.py') for word in sys.orig_argv):\n"
-        self.write(self.folder.parent / "site/sitecustomize.py", f"{guard}    exec({code!r}, {{}})\n")
+    def on_opening(self, name, action):
+        """Have a job run `action` when it opens a file whose path ends in `name`. snakefit's hash does not change."""
+        self.write(self.folder.parent / "site/sitecustomize.py", HOOK.format(name=name, action=action))
+
+    def undisturbed(self):
+        (self.folder.parent / "site/sitecustomize.py").unlink()
 
     def results(self):
         """The hash of every file that passes for a result."""
@@ -111,22 +125,12 @@ class Study:
         return {
             str(name): hashlib.sha256(path.read_bytes()).hexdigest()
             for name, path in paths.items()
-            if name.parts[0] not in ("logs", "work") and not any(part.startswith(".") for part in name.parts)
+            if name.parts[0] not in ("logs", "work", "retired") and not any(part.startswith(".") for part in name.parts)
         }
 
 
-@pytest.fixture(scope="session")
-def project(tmp_path_factory):
-    copy = tmp_path_factory.mktemp("project")
-    for name in ("workflow", "profiles", "config", "data"):
-        shutil.copytree(ROOT / name, copy / name)
-    for name in ("Snakefile", "environment.yml"):
-        shutil.copy(ROOT / name, copy)
-    return copy
-
-
-def new_study(parent, project, config=None):
-    study = Study(parent / "study", project)
+def new_study(parent, config=None):
+    study = Study(parent / "study")
     study.folder.mkdir()
     if config:
         files = {"config/config.yaml": config, "first.csv": table(2), "second.csv": table(3), "new.csv": "x\n1\n2\n"}
@@ -136,28 +140,30 @@ def new_study(parent, project, config=None):
 
 
 @pytest.fixture(scope="session")
-def original(tmp_path_factory, project):
+def original(tmp_path_factory):
     """Two datasets with an experiment each, run once. Tests only read it."""
-    study = new_study(tmp_path_factory.mktemp("original"), project, CONFIG)
-    study.output = study.run()
+    study = new_study(tmp_path_factory.mktemp("original"), CONFIG)
+    # Snakemake would take this for a profile.
+    (study / "default").mkdir()
+    study.output = study.run("--cores", "2")
     return study
 
 
 @pytest.fixture
 def finished(tmp_path, original):
     """A copy of `original`, with its dates."""
-    return Study(shutil.copytree(original.folder, tmp_path / "study"), original.project)
+    return Study(shutil.copytree(original.folder, tmp_path / "study"))
 
 
 @pytest.fixture
-def fresh(tmp_path, project):
+def fresh(tmp_path):
     """One experiment, not yet run."""
-    return new_study(tmp_path, project, SMALLEST)
+    return new_study(tmp_path, SMALLEST)
 
 
 @pytest.fixture
-def empty(tmp_path, project):
-    return new_study(tmp_path, project)
+def empty(tmp_path):
+    return new_study(tmp_path)
 
 
 @pytest.fixture(scope="session")

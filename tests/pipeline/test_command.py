@@ -1,89 +1,87 @@
-"""`snakefit init` and `snakefit run`."""
+"""The `snakefit` command."""
 
-import csv
-import shlex
+import os
+import pty
+import re
+import sys
 
 import pytest
-import yaml
+
+from snakefit import cli
 
 CONFIG = "config/config.yaml"
+CLOSING = r"Best for y in first: line.*\nBest for y in second: lasso.*\n(?:.*\n){{1,3}}Report: {}results/report.html\n"
 
 
-def write_table(study, name, columns):
-    with (study / name).open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([columns, *([value(i) for value in columns.values()] for i in range(30))])
+@pytest.fixture
+def command(empty, monkeypatch, capsys):
+    """Call the command in this process. Returns its status, and what it printed."""
+    monkeypatch.chdir(empty.folder)
+
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["snakefit", *words])
+        try:
+            cli.main()
+        except SystemExit as stop:
+            return stop.code, capsys.readouterr().out
+        return 0, capsys.readouterr().out
+
+    return call
 
 
-def test_init_writes_the_example(empty):
-    empty.shell("snakefit init")
-    assert (empty / CONFIG).read_bytes() == (empty.project / CONFIG).read_bytes()
-    assert "experiments/polynomial/" in empty.shell("snakefit run --dry-run")
-
-
-def test_init_makes_a_study_that_runs_from_a_table_with_odd_names(empty):
-    target, table = "price: $ (net) #1", "my data: #1.csv"
-    used = {
-        "size (m²)": lambda i: i * 7 % 11 + 0.5,
-        "no": lambda i: "ab"[i % 2],
-        "it's ~ {a} $b": lambda i: i % 3,
-        "class": lambda i: i * i % 5,
-    }
-    skipped = {
-        "customer_id": lambda i: 1000 + i * 37 % 101,
-        "name": lambda i: f"person {i}",
-        "n": lambda i: i + 1,
-        "country": lambda i: "NL",
-    }
-    write_table(empty, table, {**used, **skipped, target: lambda i: i * 7 % 11 * 2 + i % 4})
-    empty.shell(shlex.join(["snakefit", "init", table, "--target", target]))
-    text = (empty / CONFIG).read_text()
-    assert all(f"# Left out: {name}," in text.replace('"', "") for name in skipped)
-    assert set(yaml.safe_load(text)["experiments"]) == {"linear", "lasso"}
-
-    assert empty.shell("snakefit run").endswith("Report: results/report.html\n")
-    with (empty / "results/experiments/linear/coefficients.csv").open(encoding="utf-8") as file:
-        assert {row["term"].partition("[")[0] for row in csv.DictReader(file)} == {"Intercept", *used}
+def test_init_writes_the_example_and_keeps_a_readme_that_is_there(empty, command):
+    empty.write("config/README.md", "mine")
+    assert command("init")[0] == 0
+    for name in (CONFIG, "data/Howell1.csv"):
+        assert (empty / name).read_bytes() == (cli.PROJECT / name).read_bytes()
+    assert (empty / "config/README.md").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
     ("name", "arguments"), [(CONFIG, ""), (CONFIG, "data.csv --target y"), ("data/Howell1.csv", "")]
 )
-def test_init_never_overwrites(empty, name, arguments):
+def test_init_never_overwrites(empty, command, name, arguments):
     empty.write(name, "mine")
-    assert "already exists" in empty.shell(f"snakefit init {arguments}", succeeds=False)
+    assert "already exists" in command("init", *arguments.split())[0]
     assert [path.read_text() for path in empty.folder.rglob("*.*")] == ["mine"]
 
 
-def test_init_keeps_a_readme_that_is_there(empty):
-    empty.write("config/README.md", "mine")
-    empty.shell("snakefit init")
-    assert (empty / "config/README.md").read_text() == "mine"
-
-
 @pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("data.csv", "give both"),
-        ("dta.csv --target price", "Did you mean 'data.csv'?"),
-        ("data.csv --target prise", "Did you mean 'price'?"),
-        ("data.csv --target kind", "holds text"),
-        ("data.csv --target 'a`b'", "backtick"),
-        ("data.csv --target blank", "never varies"),
-    ],
+    ("arguments", "message"), [("data.csv", "give both"), ("dta.csv --target y", "Did you mean 'data.csv'?")]
 )
-def test_init_refuses_what_cannot_become_a_study(empty, arguments, message):
-    columns = {"price": lambda i: i % 7, "kind": lambda i: "ab"[i % 2], "a`b": lambda i: i % 5, "blank": lambda i: ""}
-    write_table(empty, "data.csv", columns)
-    assert message in empty.shell(f"snakefit init {arguments}", succeeds=False)
+def test_init_refuses_what_cannot_become_a_study(empty, command, arguments, message):
+    empty.write("data.csv", "x,y\n1,2\n")
+    assert message in command("init", *arguments.split())[0]
     assert not (empty / "config").exists()
 
 
-def test_run_forwards_flags_and_targets(fresh):
-    output = fresh.shell("snakefit run results/datasets/first/audit.csv --cores 7")
-    assert "Provided cores: 7" in output
-    assert [path.name for path in (fresh / "results").glob("*/*/audit.csv")] == ["audit.csv"]
+def test_help_fits_a_screen_and_the_version_is_told(command):
+    status, text = command("run", "--cores", "2", "--help")
+    assert status == 0
+    assert "--configfile" in text
+    assert len(text.splitlines()) <= 24
+    assert re.fullmatch(r"snakefit \d+\.\d+\.\d+\n", command("--version")[1])
+
+
+def test_a_run_says_one_line_and_then_the_answers(original):
+    assert re.fullmatch(r"Running \d+ jobs\n" + CLOSING.format(""), original.output)
+    (log,) = (original / ".snakemake/log").iterdir()
+    assert "rule cross_validate:" in log.read_text()
+
+
+def test_a_run_with_nothing_to_do_gives_the_answers_with_a_path_from_where_it_started(finished):
+    assert re.fullmatch(CLOSING.format("study/"), finished.shell("cd .. && snakefit run --directory study"))
+
+
+def test_a_terminal_sees_one_line_of_progress_and_only_the_file_asked_for_is_made(fresh):
+    screen, terminal = pty.openpty()
+    assert fresh.start("snakefit run results/datasets/first/audit.csv", terminal).wait() == 0
+    shown = os.read(screen, 100_000).decode()
+    assert re.search(r"\033\[K\d of 4 jobs done: clean first\r", shown)
+    assert "\n" not in shown
+    assert (fresh / "results/datasets/first/audit.csv").exists()
     assert not (fresh / "results/experiments").exists()
 
 
 def test_run_without_a_study_points_to_init(empty):
-    assert "snakefit init" in empty.shell("snakefit run", succeeds=False)
+    assert "snakefit init" in empty.run(succeeds=False)

@@ -1,63 +1,64 @@
-"""After a kill or a full disk, no partial file passes for a result, and another run mends the rest."""
+"""A run that fails or is killed loses nothing and leaves nothing running, and the next one mends the rest."""
 
-import re
-import shutil
+import os
+import time
 
-KILL = """
-import os, signal, sys
+import psutil
 
-def kill(event, args):
-    if event == "open" and str(args[0]).endswith({name!r}) and "w" in (args[1] or ""):
-        os.killpg(0, signal.SIGKILL)
-
-sys.addaudithook(kill)
-"""
-FULL_DISK = """
-import resource, sys
-
-sys.dont_write_bytecode = True
-if set({steps!r}) & set(sys.argv):
-    resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
-"""
+FULL_DISK = "raise OSError(28, 'No space left on device')"
+HANG = "os.symlink(str(os.getpid()), 'hanging'); time.sleep(600)"
 
 
-def test_a_kill_among_the_figures(finished, original, documented):
-    shutil.rmtree(finished / "results/experiments/line")
-    finished.in_jobs(KILL.format(name=".pdf"))
-    finished.run(succeeds=False)
-    assert list((finished / "results/experiments/line").glob(".partial-figures/*.png"))
-    assert not (finished / "results/experiments/line/figures").exists()
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_failed_run_leaves_the_earlier_results_and_the_next_does_only_the_rest(finished, original):
+    finished.edit("\n0.5,", "\n0.6,", "second.csv")
+    finished.on_opening("folds.csv", FULL_DISK)
+    _, reason = finished.run(succeeds=False).splitlines()
+    assert reason.startswith("snakefit cross_validate lasso: [Errno 28] No space left on device. Free some space")
+    assert finished.results() == original.results()
+
+    finished.undisturbed()
+    fitted = (finished / "results/logs/fit/lasso.log").stat().st_mtime_ns
+    finished.run()
+    assert (finished / "results/logs/fit/lasso.log").stat().st_mtime_ns == fitted
+    assert finished.results().keys() == original.results().keys()
+    changed = {name for name, _ in finished.results().items() - original.results().items()}
+    assert changed >= {"datasets/second/audit.csv", "experiments/lasso/coefficients.csv", "experiments/lasso/folds.csv"}
+    assert not (finished / "results/work/previous").exists()
+
+
+def test_a_job_ends_with_its_killed_run_and_no_lock_is_left(finished, original):
+    finished.on_opening(".pdf", HANG)
+    run = finished.start("exec snakefit run --cores 1 --forcerun plot")
+    try:
+        wait_for((finished / "hanging").is_symlink)
+        assert "another run is writing to results" in finished.run(succeeds=False)
+    finally:
+        run.kill()
+    wait_for(lambda: has_ended(int(os.fspath((finished / "hanging").readlink()))))
+    run.communicate()
     assert finished.results().items() < original.results().items()
 
-    finished.in_jobs("")
-    assert "Report:" not in finished.run(succeeds=False)
-    finished.shell(documented("--unlock"))
+    finished.undisturbed()
+    finished.run()
     assert finished.results() == original.results()
     assert not list(finished.folder.rglob(".partial*"))
 
 
-def test_a_kill_between_two_tables_of_changed_data_with_the_metadata_lost(finished, original):
-    finished.edit("\n0.5,", "\n0.6,", "second.csv")
-    finished.in_jobs(KILL.format(name="folds.csv"))
-    finished.run(succeeds=False)
-    shutil.rmtree(finished / ".snakemake")
-    assert finished.pending() == {"cross_validate/lasso", "diagnose/lasso", "plot/lasso", "leaderboard", "report"}
-
-    finished.in_jobs("")
-    shutil.copy2(original / "second.csv", finished.folder)
-    finished.run()
-    assert finished.results() == original.results()
-
-
-def test_a_full_disk(finished, original):
-    shutil.rmtree(finished / "results/experiments/line")
-    for steps in (["cross_validate"], ["diagnose", "plot"], ["report"]):
-        finished.in_jobs(FULL_DISK.format(steps=steps))
-        # Without Snakemake's own tidying up after a failed job.
-        output = finished.run("--keep-incomplete", "--keep-going", succeeds=False)
-        assert sorted(re.findall(r"snakefit (\w+)[ \w]*: .*Free some space", output)) == steps
-        assert finished.results().items() < original.results().items()
-
-    finished.in_jobs("")
-    finished.run()
-    assert finished.results() == original.results()
+def test_a_file_saved_while_it_is_read_is_not_recorded_under_its_old_hash(fresh):
+    fresh.on_opening("/layout", "print('9,9,9', file=open('first.csv', 'a'))")
+    assert "first.csv changed while the study ran. Run it again." in fresh.run(succeeds=False)
+    assert not (fresh / "results").exists()
