@@ -88,6 +88,7 @@ report: {figures: [svg, pdf], title: Tiny}
     )
     for name in ("first.csv", "new.csv"):
         (finished / name).touch()
+    (finished / "default").rmdir()
     (tmp_path / "moved").symlink_to(sys.prefix)
     python = tmp_path / "moved" / Path(sys.executable).relative_to(sys.prefix)
     # Without checksums, as for a large file.

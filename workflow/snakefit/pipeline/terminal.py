@@ -44,19 +44,24 @@ def run(flags: list[str]) -> bool:
 
 def _parse(cli: Any, flags: list[str]) -> tuple[Any, Any]:
     flags = ["--snakefile", str(PROJECT / "Snakefile"), *flags]
-    peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    peek.add_argument("--workflow-profile", default="default")
-    name = peek.parse_known_args(flags)[0].workflow_profile
-    # Snakemake would take any file or folder of this name for the profile.
-    places = (Path(name), Path("profiles", name), PROJECT / "profiles" / name)
-    profile = next((place for place in places if any(place.glob("[cp]*.yaml"))), name)
     end = flags.index("--") if "--" in flags else len(flags)
     said = io.StringIO()
     try:
         with redirect_stderr(said):
-            return cli.parse_args([*flags[:end], f"--workflow-profile={profile}", *flags[end:]])
+            return cli.parse_args([*flags[:end], f"--workflow-profile={_profile(flags)}", *flags[end:]])
     finally:
         sys.stderr.writelines(line for line in said.getvalue().splitlines(True) if not line.startswith("Using"))
+
+
+def _profile(flags: list[str]) -> Path | str:
+    """Snakemake would take any file or folder named `default` or `slurm` for the profile."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--workflow-profile")
+    given = parser.parse_known_args(flags)[0].workflow_profile
+    places = [Path(given)] if given else []
+    places += [folder / "profiles" / (given or "default") for folder in (Path(), PROJECT)]
+    profiles = (place for place in places if any(place.glob("config*.yaml")) or any(place.glob("profile*.yaml")))
+    return next(profiles, given)
 
 
 class _Progress(logging.Filter):
