@@ -70,6 +70,30 @@ def test_each_makes_an_experiment_of_every_combination(load):
     assert (last.family, last.each, last.variants[1].label) == ("m", {"y": "log(b)", "controls": "full"}, "anova=3")
 
 
+@pytest.mark.parametrize(
+    ("formula", "filled"),
+    [
+        ("y ~ x + $c | u", "y ~ x | u"),
+        ("y ~ $c + x", "y ~ x"),
+        ("y ~ x | $c", "y ~ x"),
+        ("y ~ x | $c + year", "y ~ x | year"),
+        ("y ~ x | $c + $c", "y ~ x"),
+        ("y ~ . - $c", "y ~ ."),
+        ("y ~ $c | u", "y ~ 1 | u"),
+    ],
+)
+def test_an_empty_value_takes_its_operator_with_it(load, formula, filled):
+    plan = load(f"{DATASET}experiments:\n  m:\n    formula: {formula}\n    each: {{$c: {{none: , some: z}}}}\n")
+    assert plan.experiments["m.none"].variants[0].settings.formula == filled
+
+
+def test_entries_of_the_report_are_checked_like_other_keys(load):
+    plan = load(experiment("") + "report: {tables: {t: {models: m, stars: [.1, .05]}}, labels: {x: {unit: kg}}}")
+    assert (plan.report.tables["t"].models, plan.report.tables["t"].stars) == (("m",), (0.1, 0.05))
+    with pytest.raises(SnakefitError, match=r"(?s)Did you mean 'stars'.*'n', which is no experiment"):
+        load(experiment("") + "report: {tables: {t: {models: n, star: true}}}")
+
+
 def test_values_that_would_share_a_folder_are_numbered(load):
     plan = load(f"{DATASET}experiments:\n  m: {{formula: y ~ $x, focus: $x, each: {{$x: [a + b, 'a:b']}}}}")
     assert list(plan.experiments) == ["m.1", "m.2"]
@@ -146,7 +170,7 @@ def test_all_mistakes_are_reported_together_with_their_lines(load):
         (experiment("quantile: 0.9"), "without `method: quantile`"),
         (experiment("grid: {select: [min, one_se]}"), "`select` does nothing without `method: ridge`"),
         (experiment("method: logit"), "linear probability model"),
-        (experiment("family: binomial"), "not logit, probit"),
+        (experiment("family: binomial"), "Logit, probit"),
         (experiment("anova: 1"), "cannot be"),
         (experiment("focus: [lag(x, 1)]"), "quotes around each value"),
         (experiment("each: {level: [0.9]}, grid: {level: [0.8]}"), "Keep one"),

@@ -1,3 +1,5 @@
+import contextlib
+
 import formulaic
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import snakefit
+from designs import Placed
 from snakefit import SnakefitError
 from support import quick, simulated
 
@@ -75,6 +78,32 @@ def test_any_column_name_works():
     assert_allclose(found, by_hand(FRAME["a"], FRAME["b"], FRAME["c"], np.log(FRAME["w"])))
 
 
+def test_names_change_no_fit():
+    frame = FRAME.rename(columns={"y": "p~q", "a": "horsepowers"})
+    named = Placed(frame, "`p~q` ~ poly(horsepowers, 2, raw=TRUE)", method="ridge").columns()
+    assert_allclose(named, np.vander(FRAME["a"], 3, increasing=True))
+
+
+def test_a_long_sum_is_read():
+    frame = pd.DataFrame(np.eye(3, 1501), columns=[f"x{i}" for i in range(1501)])
+    assert len(Placed(frame, "x0 ~ " + " + ".join(frame.columns[1:])).design.names) == 1501
+
+
+@pytest.mark.parametrize("terms", ["C(site) * a", "0 + C(site):g", "C(site, contr.sum) + C(day // 9):a"])
+def test_categories_of_many_levels_are_filled_like_any_other(terms):
+    expected = formulaic.model_matrix(terms, FRAME, context={})
+    assert_allclose(Placed(FRAME, f"y ~ {terms}").columns(), expected.to_numpy(float), atol=1e-12)
+
+
+def test_dates_and_their_parts_as_categories():
+    frame = FRAME[:4].assign(d=pd.to_datetime(["2024-12-31", "2024-02-05"] * 2))
+    placed = Placed(frame, "y ~ C(d) + month(d) + weekday(d) + year(d)")
+    assert placed.design.names[1:] == ["C(d)[T.2024-12-31]", "month(d)[T.Dec]", "weekday(d)[T.Tue]", "year(d)"]
+    assert placed.columns_for(frame[:1]).values.tolist() == [[1, 1, 1, 1, 2024]]
+    as_text = pd.DataFrame({"d": pd.Categorical(["2024-12-31"])})
+    assert Placed(frame, "y ~ C(d)").columns_for(as_text).values.tolist() == [[1, 1]]
+
+
 def test_the_dot_leaves_out_the_target_and_what_is_subtracted():
     assert list(estimates("log(y) ~ . - c", FRAME[["a", "y", "c", "b"]]).index) == ["Intercept", "a", "b"]
 
@@ -92,6 +121,18 @@ def test_the_dot_leaves_out_the_target_and_what_is_subtracted():
         ("y ~ y + a", "both sides"),
         ("y + a ~ b", "left side"),
         ("y ~ a + (1 | g)", "random effect"),
+        ("y ~ (a | g)", "random effect"),
+        ("y ~ a | g | b ~ c", "Instrumental variables are not supported"),
+        ("y ~ a + [b ~ c]", "Instrumental variables are not supported"),
+        ("y ~ a + b | a + c", "Instrumental variables are not supported"),
+        ("factor(k) ~ a", "Logit"),
+        ("y ~ . - dya", "Did you mean 'day'"),
+        ("y ~ a + offset(b)", "I\\(y - z\\)"),
+        ("y ~ C(k, contr.treatment(3, base=4))", "from 1 to 3"),
+        ("y ~ C(pmin(k - 2, 3), contr.treatment(3))", "also a level"),
+        ("y ~ relevel(factor(k), 3)", "may be the level '3' or, as in R, level number 3, which is '10'"),
+        ("y ~ factor(g, levels=c('q', 'p'))", "lacks r"),
+        ("y ~ log(bs(a, 4))", "term of its own"),
         ("y ~ 2 * a", "I\\(2 \\* x\\)"),
         ("y ~ powers(a, 21)", "limit of 20"),
         ("y ~ powers(a, b, c, w, day, 20)", "limit of 10,000"),
@@ -117,10 +158,12 @@ PIECES = [
     ")", ",", ".", "~", "=", "==", ">", "&", "|", "!", "[", "]", "{", "}", " in ", " not ", "%in%", "I(", "C(", "log(",
     "powers(", "poly(", "bs(", "cr(", "gaussian(", "fourier(", "center(", "relevel(", "is_missing(", "df=", "knots=",
     "levels=", "raw=", "contr.treatment(", "'", "`", "\\", "#", "\n", "\x00", "é", "²", "lambda", "_0", "True",
+    "lag(", "diff(", "cut(", "ifelse(", "event(", "pmin(", "month(", "factor(", "contr.sum(", "c(", "round(", "NA",
+    "%%",
 ]  # fmt: skip
 NOISE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=9).map(" ".join)
 ATOMS = st.sampled_from(
-    ["a", "g", "w", "k", "0", "3", "-1", "1e999", "'q'", "[1, 2]", "[]", "df=4", "knots=0", "raw=a"]
+    ["a", "g", "w", "k", "0", "3", "-1", "1e999", "'q'", "[1, 2]", "[]", "df=4", "knots=0", "raw=a", "NA", "day", "gap"]
 )
 CALLS = st.recursive(
     ATOMS,
@@ -138,12 +181,15 @@ CALLS = st.recursive(
 )
 
 
-@quick(1500)
-@given(NOISE | CALLS, st.sampled_from(["y ~ {}", "y ~ I({})", "I({}) ~ b", "filter"]))
-def test_any_text_is_fitted_or_cleanly_refused(text, place):
-    keys = {"formula": "y ~ b", "filter": text} if place == "filter" else {"formula": place.replace("{}", text)}
-    try:
-        outcome = len(snakefit.fit(FRAME[:30], **keys).coefficients)
-    except SnakefitError as error:
-        outcome = len(str(error).split())
-    assert outcome >= 1
+FEW = FRAME[:30].assign(gap=FRAME["a"].where(FRAME["b"] > 0))[["y", "a", "b", "g", "w", "k", "day", "gap"]]
+PLACES = ["y ~ {}", "y ~ I({})", "I({}) ~ b", "y ~ b | {}", "filter", "hypotheses", "focus"]
+
+
+@quick(600)
+@given(NOISE | CALLS, st.sampled_from(PLACES), st.booleans())
+def test_any_text_gives_finite_columns_or_is_cleanly_refused(text, place, impute):
+    dataset = {"panel": {"time": "day"}} | ({"filter": text} if place == "filter" else {})
+    keys = {place: text} if place in ("hypotheses", "focus") else {}
+    formula = place.replace("{}", text) if "~" in place else "y ~ a * g"
+    with contextlib.suppress(SnakefitError):
+        assert np.isfinite(Placed(FEW, formula, dataset, impute=impute, **keys).columns().to_numpy()).all()

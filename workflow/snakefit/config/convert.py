@@ -103,7 +103,7 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
             entries = {str(name): _value(entry_type, entry, name, problems) for name, entry in node.items()}
             return {name: entry for name, entry in entries.items() if entry is not None}
     value = plain(node)
-    if _takes_numbers(first):
+    if any(map(_takes_numbers, options)):
         value = [_respelt(item) for item in value] if isinstance(value, list) else _respelt(value)
     if isinstance(first, inspect.VarTupleType):
         value = {name: _listed(item) for name, item in value.items()} if isinstance(value, dict) else _listed(value)

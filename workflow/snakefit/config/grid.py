@@ -16,7 +16,10 @@ from snakefit.errors import suggestion
 
 _SHARED_KEYS = {"grid": ("dataset", "predict", "grid", "each"), "each": ("grid", "each")}
 # A dollar sign inside backticks or quotes belongs to a column or a level.
-_PLACEHOLDER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|([+|]\s*)?(\$\w+)""")
+_PLACEHOLDER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(\$\w+)""")
+# An empty value, such as no controls, is marked, and then leaves with the operator that it would leave dangling.
+_EMPTY = "\0"
+_DANGLING = [(r"\s*[-+]\s*\0", ""), (r"\0\s*\+\s*", ""), (r"\s*\|\s*\0", ""), (r"~\s*\0", "~ 1"), (r"\0", "")]
 _KEYS_WITH_PLACEHOLDERS = ("formula", "focus", "hypotheses")
 _LONGEST_SUFFIX = 40
 
@@ -102,18 +105,21 @@ def _settings(
 
 def _filled(node: Node, values: dict[str, str], names: set[str]) -> Node:
     def replacement(match: re.Match[str]) -> str:
-        operator, name = match[1] or "", match[2]
-        if not name:
+        if not match[1]:
             return match[0]
-        names.add(name)
-        # An empty value, such as no controls, takes its `+` or `|` with it.
-        return operator + values[name] if values.get(name) else ""
+        names.add(match[1])
+        return values.get(match[1]) or _EMPTY
 
     if isinstance(node, dict):
         return {key: _filled(value, values, names) for key, value in node.items()}
     if isinstance(node, list):
         return [_filled(item, values, names) for item in node]
-    return None if node is None else Text(_PLACEHOLDER.sub(replacement, node).strip(), node.place)
+    if node is None:
+        return None
+    text = _PLACEHOLDER.sub(replacement, node)
+    for pattern, rest in _DANGLING:
+        text = re.sub(pattern, rest, text)
+    return Text(text.strip(), node.place)
 
 
 def _as_text(node: Node) -> str:

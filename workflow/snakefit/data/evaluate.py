@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.data import dates, levels
+from snakefit.data import levels
+from snakefit.data.conditions import COMPARISONS, calendar_number, choose, compare, logic
 from snakefit.data.expressions import CONSTANTS, OPERATORS, Expr, parse
-from snakefit.data.functions import DATE_PARTS, ELEMENTWISE, LAGS, arguments, check_functions
+from snakefit.data.functions import DATE_PARTS, ELEMENTWISE, arguments, check_functions
 from snakefit.data.time_steps import Spacing
 from snakefit.errors import SnakefitError, shortened, suggestion
 from snakefit.io.table import Coded, Table, Values, is_missing
@@ -19,8 +20,6 @@ Reader = Callable[[str], Values]
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "%": np.mod}
 _ARITHMETIC |= {"//": np.floor_divide, "pmin": np.minimum, "pmax": np.maximum}
-COMPARISONS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater}
-COMPARISONS |= {">=": np.greater_equal}
 _MEMBERSHIP = ("in", "not in", "%in%")
 
 
@@ -130,12 +129,12 @@ def _operation(expr: Expr, read: Reader) -> Any:
     if name in _MEMBERSHIP:
         return _membership(expr, read)
     if name in COMPARISONS:
-        return _compare(name, _value(expr.args[0], read), _value(expr.args[1], read), expr)
+        return compare(name, _value(expr.args[0], read), _value(expr.args[1], read), expr)
     if name == ":":
         return levels.combined(*(levels.coded(evaluate(arg, read)) for arg in expr.args))
     args = [_number(arg, read) for arg in expr.args]
     if name in ("and", "or", "not"):
-        return _logic(name, [np.abs(np.sign(arg)) for arg in args])
+        return logic(name, args)
     return -args[0] if len(args) == 1 else reduce(_ARITHMETIC[name], args)
 
 
@@ -156,23 +155,15 @@ def _function(expr: Expr, read: Reader) -> Any:
             return np.round(_number(given["x"], read) * unit) / unit
         case "as.Date":
             value = _value(given["x"], read)
-            return _calendar_number(value, expr) if isinstance(value, str) else _numeric(value, given["x"])
+            return calendar_number(value, expr) if isinstance(value, str) else _numeric(value, given["x"])
         case "ifelse":
-            return _choose(numbers(given["test"], read), _value(given["yes"], read), _value(given["no"], read), expr)
+            return choose(numbers(given["test"], read), _value(given["yes"], read), _value(given["no"], read), expr)
         case "cut" if given["breaks"].kind == "list":
             return _cut(expr, given, read)
-        case "event" if "step" in given:
+        case "periods":
             return _event_periods(expr, given, read)
-    remedy = "Put it outside of the lag." if expr.calls("center", "scale", *LAGS) else "Make it a term of its own."
+    remedy = "Put it outside of the lag." if expr.calls("center", "scale", "cut") else "Make it a term of its own."
     raise SnakefitError(f"{shortened(str(expr))} cannot stand inside another function. {remedy}")
-
-
-def _logic(name: str, truths: list[Floats]) -> Floats:
-    """As in R and SQL: false and unknown is false, and true or unknown is true."""
-    if name == "not":
-        return 1 - truths[0]
-    decisive = float(name == "or")
-    return reduce(lambda a, b: np.where((a == decisive) | (b == decisive), decisive, a * b), truths)
 
 
 def _membership(expr: Expr, read: Reader) -> Floats:
@@ -184,55 +175,10 @@ def _membership(expr: Expr, read: Reader) -> Floats:
     missing = is_missing(value)
     found = missing & any(item.calls("NA") for item in items(options))
     for item in items(options):
-        found |= _compare("==", value, _value(item, read), expr) == 1
+        found |= compare("==", value, _value(item, read), expr) == 1
     if expr.calls("%in%"):
         return found.astype(float)
     return np.where(missing, np.nan, found if expr.calls("in") else ~found)
-
-
-def _compare(name: str, left: Any, right: Any, expr: Expr) -> Floats:
-    if isinstance(left, Coded) and isinstance(right, Coded):
-        left, right = (np.where(side.codes < 0, np.nan, side.codes) for side in levels.on_common_labels(left, right))
-    elif isinstance(right, Coded):
-        return _compare(name.translate(str.maketrans("<>", "><")), right, left, expr)
-    elif isinstance(left, Coded):
-        if not isinstance(right, str | float):
-            raise SnakefitError(f"{shortened(str(expr))} compares text with numbers.")
-        if right != right:
-            return np.full(len(left.codes), np.nan)
-        try:
-            labels = np.array(left.labels, str if isinstance(right, str) else float)
-        except ValueError:
-            raise SnakefitError(f"{shortened(str(expr))} compares text with a number. Quote the number.") from None
-        return np.append(COMPARISONS[name](labels, right), np.nan)[left.codes]
-    left, right = (_calendar_number(side, expr) if isinstance(side, str) else side for side in (left, right))
-    return np.where(np.isnan(left) | np.isnan(right), np.nan, COMPARISONS[name](left, right))
-
-
-def _calendar_number(text: str, expr: Expr) -> np.float64:
-    if np.isnan(number := np.float64(dates.number_of(text))):
-        raise SnakefitError(
-            f"{shortened(str(expr))} compares numbers with text. Write a date as '2024-12-31', a month as 'Dec' and a "
-            "weekday as 'Tue'."
-        )
-    return number
-
-
-def _choose(test: Floats, yes: Any, no: Any, expr: Expr) -> Values:
-    if not isinstance(yes, Coded | str) and not isinstance(no, Coded | str):
-        return np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
-
-    def text(branch: Any) -> Coded:
-        if isinstance(branch, str):
-            return Coded(np.zeros(1, int), [branch])
-        if isinstance(branch, float) and np.isnan(branch):
-            return Coded(np.full(1, -1), [])
-        if not isinstance(branch, Coded):
-            raise SnakefitError(f"{shortened(str(expr))} mixes text and numbers. Give two numbers, or two texts.")
-        return branch
-
-    yes, no = levels.on_common_labels(text(yes), text(no))
-    return Coded(np.where(np.isnan(test), -1, np.where(test != 0, yes.codes, no.codes)), yes.labels)
 
 
 def _cut(expr: Expr, given: dict[str, Expr], read: Reader) -> Coded:

@@ -64,6 +64,8 @@ class Expr(msgspec.Struct, frozen=True):
         if not arg.calls(*OPERATORS):
             return self.calls("^") and str(arg).startswith("-")
         inner, outer = _BINDING[str(arg.value)], _BINDING[str(self.value)]
+        if self.calls("-") and len(self.args) == 1:
+            return inner < _SIGN
         reads_left_to_right = arg is self.args[0] and len(self.args) == 2 and outer not in (_COMPARISON, _POWER)
         return inner < outer or (inner == outer and not reads_left_to_right)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.config.unsupported import MIXED
+from snakefit.config.unsupported import GENERALISED, MIXED
 from snakefit.data import dates
 from snakefit.data.expressions import CONSTANTS, OPERATORS, Expr
 from snakefit.errors import SnakefitError, listing, shortened, suggestion
@@ -42,7 +42,7 @@ _IN_FORMULAS = dict.fromkeys(LAGS, (("x", "k"), 1)) | {
     "sigmoid": (("x", "k"), 1),
     "fourier": (("x", "k", "period"), 1),
     "cut": (("x", "breaks", "labels", "include.lowest", "right"), 2),
-    "event": (("time", "start", "ref", "window", "never", "clock", "step"), 2),
+    "event": (("time", "start", "ref", "window", "never"), 2),
     "C": (("x", "contrasts", "levels", "base"), 1),
     "factor": (("x", "levels"), 1),
     "as.factor": (("x",), 1),
@@ -52,7 +52,9 @@ _IN_FORMULAS = dict.fromkeys(LAGS, (("x", "k"), 1)) | {
     "contr.sum": (("n",), 0),
     "Sum": ((), 0),
 }
-_SIGNATURES = _ANYWHERE | _IN_FORMULAS
+# An `event` once it is placed, with the spacing of its times.
+_PLACED = {"periods": (("time", "start", "ref", "clock", "step", "window", "never"), 5)}
+_SIGNATURES = _ANYWHERE | _IN_FORMULAS | _PLACED
 _FILTER_FUNCTIONS = (*_ANYWHERE, "pmin", "pmax")
 _FORMULA_FUNCTIONS = (*_FILTER_FUNCTIONS, *_IN_FORMULAS, "powers")
 
@@ -65,6 +67,7 @@ _ELSEWHERE = {
     "offset": "Subtract an offset from the target, as in I(y - z) ~ x.",
     "cbind": "Give each target an experiment, as with `each: {$y: [a, b]}`.",
     "Error": MIXED,
+    "logit": f"For a share, write log(p / (1 - p)). {GENERALISED}",
     "interaction": "Write it as a:b.",
     "min": "For the smaller value in each row, use pmin.",
     "max": "For the larger value in each row, use pmax.",

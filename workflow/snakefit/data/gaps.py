@@ -24,7 +24,7 @@ def gaps(expr: Expr, read: Reader) -> Mask:
         return _ALL
     if expr.calls("is_missing", "%in%"):
         return _NONE
-    if expr.calls("event"):
+    if expr.calls("event", "periods"):
         return gaps(arguments(expr)["time"], read)
     if expr.calls("ifelse") and _is_placed((given := arguments(expr))["test"]):
         chosen = np.where(numbers(given["test"], read) != 0, gaps(given["yes"], read), gaps(given["no"], read))

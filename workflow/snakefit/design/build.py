@@ -13,10 +13,11 @@ from snakefit.data.expressions import OPERATORS, Expr, call
 from snakefit.data.functions import BASES, arguments
 from snakefit.data.gaps import causes
 from snakefit.design.categories import is_category, place_category
-from snakefit.design.design import Design, Monomial, Term
+from snakefit.design.design import Design, Term
 from snakefit.design.features import Category, Feature, Numeric
 from snakefit.design.formula import Formula, Product
 from snakefit.design.placing import Placer, whole_number
+from snakefit.design.products import Monomial
 from snakefit.design.target import place_target
 from snakefit.errors import SnakefitError
 

@@ -24,10 +24,12 @@ def is_category(variable: Expr, placer: Placer) -> bool:
 def place_category(expr: Expr, placer: Placer, most: float) -> Category:
     """`most` limits the number of levels."""
     if expr.calls("event"):
-        return events.with_reference(expr, _observed(events.resolved(expr, placer), expr, placer, most))
+        return events.with_reference(_observed(events.resolved(expr, placer), expr, placer, most))
     if not expr.calls(*CATEGORIES):
         return _observed(placer.resolved(expr), expr, placer, most)
     given = arguments(expr)
+    if given["x"].calls("event"):
+        raise SnakefitError(f"in {expr}, make the event a term of its own, and choose its reference with ref=...")
     category = place_category(given["x"], placer, most)
     if "levels" in given:
         category = _ordered(category, given["levels"], expr)

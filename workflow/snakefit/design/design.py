@@ -140,6 +140,6 @@ class Design(msgspec.Struct, dict=True):
         found = []
         for term in self.terms:
             (index, _, _), *others = self.monomials[term.start]
-            if not others and index in self.categories and self.features[index].expr.calls("event"):
+            if not others and index in self.categories and self.features[index].expr.calls("periods"):
                 found.append(Event.of(term.name, self.categories[index], term.start))
         return found

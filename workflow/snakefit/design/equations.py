@@ -1,17 +1,18 @@
 """Weighted sums of a design's coefficients, to text and from it."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.data.expressions import NAME, Expr, parse
-from snakefit.design.names import matching
-from snakefit.errors import SnakefitError, shortened, suggestion
+from snakefit.data.expressions import Expr, parse
+from snakefit.design.names import matching, outermost
+from snakefit.errors import SnakefitError, listing, shortened, suggestion
 
 _MOST_TERMS = 12
-_SIMPLE = re.compile(r"\s+|==?|[-+*/()]|(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?(?![\w.])")
+_SIGN_OR_NUMBER = re.compile(r"\s+|==?|[-+*/()]|(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?(?![\w.])")
 
 
 def linear_combination(weights: Floats, names: list[str], digits: int = 6) -> str:
@@ -34,13 +35,15 @@ def restrictions(equations: Sequence[str], names: Sequence[str]) -> tuple[Floats
 
 def _rows(text: str, names: Sequence[str]) -> Iterator[Floats]:
     """Left side minus right: each coefficient's weight, and then the constant."""
+    numbered = " ".join(_tokens(text, names))
     try:
-        sides = [_weights(parse(side), len(names)) for side in re.split("==?", " ".join(_tokens(text, names)))]
-    except _NotLinearError:
+        sides = [_weights(parse(side), len(names)) for side in re.split("==?", numbered)]
+    except SnakefitError:
         raise SnakefitError(
-            f"'{shortened(text)}' is not linear. Coefficients may be added, and multiplied by numbers."
+            f"'{shortened(text)}' is no linear equation. Add coefficients and multiply them by numbers, as in "
+            "`a + 2 * b = 1`."
         ) from None
-    for left, right in zip(sides, sides[1:] or [0.0], strict=False):
+    for left, right in itertools.pairwise(sides if len(sides) > 1 else [*sides, np.zeros(1)]):
         if not np.isfinite(row := left - right).all() or not row[:-1].any():
             raise SnakefitError(f"'{shortened(text)}' says nothing about a coefficient. Write it like `a + b = 0`.")
         yield row
@@ -50,57 +53,42 @@ def _tokens(text: str, names: Sequence[str]) -> Iterator[str]:
     """With each coefficient's name replaced by b and its place."""
     rest = text
     while rest:
-        # A name as it is printed may hold anything, even spaces and operators.
-        printed = [name for name in names if rest.startswith(name) and not re.match(r"[\w.:^(\[]", rest[len(name) :])]
-        if (simple := _SIMPLE.match(rest)) and all(
-            len(name) <= simple.end() for name in printed if not re.match(NAME, name)
-        ):
-            token = typed = simple[0]
+        if simple := _SIGN_OR_NUMBER.match(rest):
+            typed = simple[0]
+            yield typed
         else:
-            typed = max([*printed, _name_at_start(rest)], key=len)
-            if not (places := matching(typed, names) or matching(typed.strip("`"), names)):
-                raise SnakefitError(
-                    f"in '{shortened(text)}', '{shortened(typed)}' is no coefficient. {suggestion(typed, names)}"
-                )
-            token = f"b{places[0]}"
-        yield token
+            typed = "".join(itertools.takewhile(lambda piece: not re.fullmatch(r"[-+*/=)\s]", piece), outermost(rest)))
+            yield f"b{_place(typed, names)}"
         rest = rest[len(typed) :]
 
 
-def _name_at_start(text: str) -> str:
-    """Up to the first operator or space outside brackets and backticks."""
-    depth = 0
-    for piece in re.finditer(r"`[^`]*`|\[[^\[\]]*[])]?\]|\s*:\s*|.", text, re.DOTALL):
-        if not depth and piece.start() and re.fullmatch(r"[-+*/=)\s]", piece[0]):
-            return text[: piece.start()]
-        if piece[0] in ("(", ")"):
-            depth += 1 if piece[0] == "(" else -1
-    return text
-
-
-class _NotLinearError(Exception):
-    pass
+def _place(typed: str, names: Sequence[str]) -> int:
+    places = matching(typed, names)
+    if len(places) > 1:
+        raise SnakefitError(f"'{typed}' may be {listing(names[place] for place in places)}. Write it in full.")
+    if not places:
+        raise SnakefitError(
+            f"'{shortened(typed)}' is no coefficient. {suggestion(typed, names)} A name with spaces or signs needs "
+            "`backticks`."
+        )
+    return places[0]
 
 
 def _weights(expr: Expr, count: int) -> Floats:
-    if expr.kind in ("column", "number"):
-        weights = np.zeros(count + 1)
-        if expr.kind == "column":
-            weights[int(expr.label[1:])] = 1.0
-        else:
-            weights[-1] = expr.value
-        return weights
-    if not expr.calls("+", "-", "*", "/"):
-        raise _NotLinearError
-    first, *others = (_weights(arg, count) for arg in expr.args)
-    if not others:
-        return -first
-    second = others[0]
+    if expr.kind == "column":
+        return np.eye(1, count + 1, int(expr.label[1:]))[0]
+    if expr.kind == "number":
+        return np.append(np.zeros(count), expr.value)
     with np.errstate(all="ignore"):
-        if expr.calls("+", "-"):
-            return first + second if expr.calls("+") else first - second
-        if not second[:-1].any():
-            return first * second[-1] if expr.calls("*") else first / second[-1]
-        if expr.calls("*") and not first[:-1].any():
-            return first[-1] * second
-    raise _NotLinearError
+        match expr.value, [_weights(arg, count) for arg in expr.args]:
+            case "-", [only]:
+                return -only
+            case "-", [left, right]:
+                return left - right
+            case "+", [left, right]:
+                return left + right
+            case "*", [left, right] if not (left[:-1].any() and right[:-1].any()):
+                return left[-1] * right if right[:-1].any() else left * right[-1]
+            case "/", [left, right] if not right[:-1].any():
+                return left / right[-1]
+    raise SnakefitError(f"{expr} is not linear.")

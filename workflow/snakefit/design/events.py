@@ -6,14 +6,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from snakefit.arrays import Floats
-from snakefit.data.evaluate import Reader, constant, event_starts, is_date
+from snakefit.data.evaluate import Reader, constant, event_starts, is_date, numbers
 from snakefit.data.expressions import Expr, call, option
 from snakefit.data.functions import arguments
+from snakefit.data.levels import distinct
 from snakefit.data.time_steps import Spacing
 from snakefit.design.features import MISSING, Category
 from snakefit.design.placing import Placer
 from snakefit.errors import SnakefitError, listing
 from snakefit.io.table import number_label
+
+# A law may be much older than the data, but hardly by more than this many times the span of its times.
+_MOST_SPANS_BEFORE = 10
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,7 @@ class Event:
 def resolved(event: Expr, placer: Placer) -> Expr:
     """The call with its reference period and the spacing of time written out."""
     given = arguments(placer.resolved(event))
-    if "clock" in given or "step" in given:
-        raise SnakefitError(f"in {event}, the spacing comes from the time column. Remove `clock` and `step`.")
-    if constant(given.setdefault("ref", Expr("number", -1.0))) % 1:
+    if (reference := constant(given.setdefault("ref", Expr("number", -1.0)))) % 1:
         raise SnakefitError(f"in {event}, `ref` must be a whole number of periods, such as -1.")
     if "window" in given:
         ends = [constant(end) for end in given["window"].args]
@@ -51,8 +53,10 @@ def resolved(event: Expr, placer: Placer) -> Expr:
     times = placer.numbers(given["time"])
     spacing = Spacing.of(times, is_date(given["time"], placer.table))
     given |= {"clock": Expr("text", spacing.clock), "step": Expr("number", spacing.size)}
-    placed = call("event", given.pop("time"), given.pop("start"), *(option(*pair) for pair in given.items()))
-    _check_starts(event, event_starts(placed, placer.read), times)
+    placed = call("periods", given.pop("time"), given.pop("start"), *(option(*pair) for pair in given.items()))
+    starts = event_starts(placed, placer.read)
+    _check_starts(event, starts, times)
+    _check_reference(event, reference, numbers(placed, placer.read)[~np.isnan(starts)])
     return placed
 
 
@@ -62,19 +66,24 @@ def _check_starts(event: Expr, starts: Floats, times: Floats) -> None:
     if not len(starts):
         raise SnakefitError(f"in {event}, no row has a time of treatment.")
     low, high = times.min(), times.max()
-    far = 10 * (high - low)
-    for code in starts[(starts < low - far) | (starts > high + far) | ((starts == 0) & (low > 0))][:1]:
+    span = high - low
+    long_before = (starts < low - _MOST_SPANS_BEFORE * span) | ((starts <= 0) & (low > 0))
+    for code in starts[long_before | (starts > high + span)][:1]:
         raise SnakefitError(
             f"in {event}, some rows are treated at {number_label(code)}, outside the times in the data. If that marks "
             f"units that are never treated, add never={number_label(code)}. If not, leave them out with `filter`."
         )
 
 
-def with_reference(event: Expr, category: Category) -> Category:
-    reference = number_label(constant(arguments(category.expr)["ref"]))
-    if reference not in category.levels or len(category.levels) < 2:
+def _check_reference(event: Expr, reference: float, treated_periods: Floats) -> None:
+    periods = distinct(treated_periods)[0]
+    if reference not in periods or len(periods) < 2:
         raise SnakefitError(
-            f"{event} needs rows in its reference period, {reference}, and in another, but the periods are "
-            f"{listing(category.levels)}. Choose one with ref=..."
+            f"{event} needs treated units in its reference period, {number_label(reference)}, and in another, but "
+            f"their periods are {listing(map(number_label, periods))}. Choose one with ref=..."
         )
+
+
+def with_reference(category: Category) -> Category:
+    reference = number_label(constant(arguments(category.expr)["ref"]))
     return replace(category, reference=category.levels.index(reference))

@@ -13,6 +13,7 @@ from scipy import sparse
 from snakefit.arrays import Floats
 from snakefit.design.design import Design
 from snakefit.design.features import Numeric
+from snakefit.design.products import Atom
 
 
 class Expansion:
@@ -58,19 +59,21 @@ class Expansion:
         monomials = self._design.monomials
         first = {monomial: row for row, monomial in reversed(list(enumerate(monomials)))}
         for column, monomial in enumerate(monomials):
-            binomials = []
-            for index, part, power in monomial:
-                feature = self._design.features[index]
-                numeric = isinstance(feature, Numeric)
-                shift, scale = (number(feature.shift), number(feature.scale)) if numeric else (0, 1)  # type: ignore[union-attr]
-                slope, offset = (scale, shift) if inverse else (number(1) / scale, -shift / number(scale))
-                binomials.append(
-                    [
-                        ((index, part, kept), math.comb(power, kept) * slope**kept * offset ** (power - kept))
-                        for kept in range(0 if shift else power, power + 1)
-                    ]
-                )
+            binomials = [self._binomial(atom, number, inverse) for atom in monomial]
             for choice in itertools.product(*binomials):
                 lower = tuple(atom for atom, _ in choice if atom[2])
                 weight = math.prod((weight for _, weight in choice), start=number(1))
                 yield column if lower == monomial else first[lower], column, weight
+
+    def _binomial(self, atom: Atom, number: Callable[[float], Any], inverse: bool) -> list[tuple[Atom, Any]]:
+        """One basis's power of a feature, as weights of the other's powers."""
+        index, part, power = atom
+        feature = self._design.features[index]
+        if not isinstance(feature, Numeric):
+            return [(atom, 1)]
+        shift, scale = number(feature.shift), number(feature.scale)
+        slope, offset = (scale, shift) if inverse else (1 / scale, -shift / scale)
+        return [
+            ((index, part, kept), math.comb(power, kept) * slope**kept * offset ** (power - kept))
+            for kept in range(0 if shift else power, power + 1)
+        ]

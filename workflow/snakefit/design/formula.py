@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TypeAlias
 
 from snakefit import limits
-from snakefit.config.unsupported import INSTRUMENTS, MIXED
+from snakefit.config.unsupported import GENERALISED, INSTRUMENTS, MIXED
 from snakefit.data.expressions import CONSTANTS, NAME, OPERATORS, QUOTED, Expr, call, parse_terms, shallow
-from snakefit.data.functions import CONTRASTS, LAGS, arguments, check_function, check_functions
+from snakefit.data.functions import CATEGORIES, CONTRASTS, LAGS, arguments, check_function, check_functions
 from snakefit.errors import SnakefitError, shortened
 
 Product: TypeAlias = tuple[Expr, ...]
@@ -85,6 +85,8 @@ def _target(left: Expr) -> Expr:
         raise SnakefitError(
             f"the left side must be one column or function. Write arithmetic as I(a / b), and {_BACKTICKS}."
         )
+    if left.calls(*CATEGORIES, "cut"):
+        raise SnakefitError(f"the target must be a number, not a category such as {left}. {GENERALISED}")
     return _variable(left)
 
 
@@ -178,7 +180,9 @@ class _Algebra:
         if node.kind == "number" and node.value in (0, 1):
             self.intercept = self._adding == (node.value == 1)
             return []
-        if node.kind in ("number", "list"):
+        if node.kind == "list":
+            raise SnakefitError(f"{shortened(str(node))} is a list. Join terms with +, as in a + b.")
+        if node.kind == "number":
             raise SnakefitError(
                 "a number here can only be 0, 1 or an order of interactions. Write arithmetic as I(2 * x)."
             )

@@ -31,11 +31,14 @@ def whole_number(arg: Expr | None, expr: Expr, least: int, most: int) -> int:
     return int(number)
 
 
-def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers, remedy: str = _REMEDY) -> None:
+def _is_moderate(values: Floats) -> bool:
+    """One quick pass that ordinary columns get through."""
     with np.errstate(all="ignore"):
-        if values @ values < limits.MAGNITUDE**2:
-            return
-    if len(bad := rows[~(np.abs(values) < limits.MAGNITUDE)]):
+        return bool(values @ values < limits.MAGNITUDE**2)
+
+
+def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers, remedy: str = _REMEDY) -> None:
+    if not _is_moderate(values) and len(bad := rows[~(np.abs(values) < limits.MAGNITUDE)]):
         cells = [(name, table.read(name, bad[:1])) for name in expr.columns]
         where = listing(f"{name} is {number_label(cell[0])}" for name, cell in cells if not isinstance(cell, Coded))
         others = f" and {counted(len(bad) - 1, 'more row')}" if len(bad) > 1 else ""
@@ -63,11 +66,13 @@ class Placer:
         return self.table.read(name, self._selector)
 
     def numbers(self, expr: Expr) -> Floats:
-        """The values that are there. Only `impute` leaves gaps."""
+        """The values that are there: `impute` and `ifelse` keep rows with gaps."""
         values, rows = evaluate.numbers(expr, self.read), self.rows
-        if self.imputes and (missing := gaps(expr, self.read)).any():
+        if _is_moderate(values):
+            return values
+        if (missing := gaps(expr, self.read)).any():
             if missing.all():
-                raise SnakefitError(f"{expr} has no value to learn a fill from. Take it out of the formula.")
+                raise SnakefitError(f"{expr} is missing in every row that is used. Take it out of the formula.")
             values, rows = values[~missing], rows[~missing]
         check_finite(values, expr, self.table, rows)
         return values

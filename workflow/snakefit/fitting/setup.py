@@ -10,6 +10,7 @@ from snakefit.config.experiment import Experiment
 from snakefit.config.methods import ABSORBED, OWN_BASIS, methods_taking, takes
 from snakefit.config.plan import ExperimentPlan
 from snakefit.config.unsupported import INSTRUMENTS
+from snakefit.data.evaluate import parse_for
 from snakefit.design.build import build_design, predictors_only
 from snakefit.design.design import Design
 from snakefit.design.equations import restrictions
@@ -60,6 +61,9 @@ def set_up_all(plan: ExperimentPlan, table: Table, rows: Integers) -> dict[str, 
     models = [(variant.settings, setups[setup_key(variant.settings)].design) for variant in plan.variants]
     for settings, design in models:
         _check_keys(settings, design)
+        if settings.teach.true_curve:
+            with within("`true_curve`"):
+                parse_for(settings.teach.true_curve, table)
     for focus in dict.fromkeys(focus for settings, _ in models for focus in settings.focus):
         _check_focus(focus, [design for settings, design in models if focus in settings.focus])
     return setups

@@ -57,9 +57,10 @@ class Usable:
             self.mask &= ~missing
         if not self.mask.any():
             empty = [name for name, count in counts.items() if count == len(self._rows)]
+            keys = "`missing`, `filter` and `panel`" if self.lags else "`missing` and `filter`"
             raise SnakefitError(
                 f"no row of {self.table.layout.source} has a value for all of {listing(empty or counts)}. Use other "
-                "columns, or check `missing` and `filter`."
+                f"columns, or check {keys}."
             )
         return counts
 
@@ -102,8 +103,9 @@ def common_rows(peers: Sequence[Experiment], panel: Panel | None, table: Table, 
     if not mask.any():
         raise SnakefitError("no row has every value that they need. Move some to a dataset of their own.")
     # One model's singletons can leave another with new ones.
-    count = 0
-    while count != (count := int(mask.sum())):
+    while True:
+        before = np.count_nonzero(mask)
         for usable in absorbing:
             mask = without_singletons(usable, mask)[0]
-    return mask
+        if np.count_nonzero(mask) == before:
+            return mask
