@@ -8,7 +8,6 @@ dependencies:
   - pip:
       - chardet==7.8.0
       - clevercsv==0.8.5
-      - formulaic==1.2.2
       - jinja2==3.1.6
       - markupsafe==3.0.4
       - matplotlib==3.11.2

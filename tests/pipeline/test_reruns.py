@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -55,6 +56,16 @@ def test_a_change_alters_the_settings_that_depend_on_it_and_the_reports(finished
     before = fingerprints()
     finished.edit(old, new, file)
     assert {scope for scope, _ in fingerprints().items() - before.items()} == {*scopes, "report"}
+
+
+def test_a_large_file_is_read_again_only_for_new_columns_and_that_concerns_no_other_experiment(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    monkeypatch.setattr("snakefit.pipeline.scopes._SMALL_BYTES", 10)
+    finished.edit("experiments:\n", "experiments:\n  a: {dataset: first, formula: y ~ x}\n")
+    for formula, reading in [("y ~ x - 1", set()), ("y ~ z", {"read/first", "clean/first"})]:
+        before = fingerprints()
+        finished.write(CONFIG, re.sub(r"y ~ [^}\n]*}", f"{formula}}}", (finished / CONFIG).read_text()))
+        assert {scope for scope, _ in fingerprints().items() - before.items()} == {"fit/a", "report", *reading}
 
 
 def test_changed_data_reruns_its_jobs_although_it_is_old_and_the_metadata_is_gone(finished):

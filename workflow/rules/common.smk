@@ -46,10 +46,10 @@ def predict_file(wildcards):
 
 
 def experiment_inputs(wildcards):
-    dataset = pipeline.dataset_of(wildcards.experiment)
-    work = DATASET_WORK.format(dataset=dataset)
-    scopes = [f"fit/{wildcards.experiment}", f"clean/{dataset}"]
-    return [*map(settings_file, scopes), f"{work}/table", f"{work}/selection"]
+    work = DATASET_WORK.format(dataset=pipeline.dataset_of(wildcards.experiment))
+    data = [f"{work}/table", f"{work}/selection"]
+    # The settings hold the data's hash. A table that is read again for another experiment's columns is no change.
+    return [settings_file(f"fit/{wildcards.experiment}"), *(data if pipeline.as_module else map(ancient, data))]
 
 
 def stages(*rule_names):

@@ -40,6 +40,7 @@ rule clean:
             f"{DATASET}/audit.csv", caption="../captions/audit.rst", category="Data", labels={"dataset": "{dataset}"}
         ),
         excluded=f"{DATASET}/excluded.csv",
+        excluded_rows=f"{DATASET}/excluded_rows.csv",
         flow=f"{DATASET}/flow.csv",
         reading=f"{DATASET}/reading.csv",
         selection=f"{DATASET_WORK}/selection",

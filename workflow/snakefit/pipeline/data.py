@@ -14,9 +14,10 @@ from snakefit.pipeline.job import Job
 
 
 def read(job: Job) -> None:
+    dataset, needs = job.setting("dataset"), job.setting("needs")
     with storage.atomic(job.output("table")) as folder:
-        read_table(job.setting("dataset"), folder)
-        require_unchanged(job.setting("dataset").path, job.setting("sha256"))
+        read_table(dataset, folder, needs.among if needs else None)
+        require_unchanged(dataset.path, job.setting("sha256"))
 
 
 def clean(job: Job) -> None:
@@ -28,6 +29,7 @@ def clean(job: Job) -> None:
     output.write_records(job.output("audit.csv"), audit.ColumnAudit, found.columns)
     output.write_records(job.output("reading.csv"), audit.Fact, found.reading)
     output.write_records(job.output("flow.csv"), audit.RowCount, found.flow)
+    output.write_records(job.output("excluded_rows.csv"), audit.Cell, audit.excluded_cells(table, selection))
     left_out = ((row + 1, selection.reasons[selection.verdicts[row]]) for row in np.flatnonzero(selection.verdicts))
     output.write_csv(job.output("excluded.csv"), ["row", "reason"], left_out)
     storage.write_bytes(job.output("selection"), storage.encode(selection))

@@ -9,6 +9,7 @@ import msgspec
 from snakefit.config.dataset import Dataset
 from snakefit.config.plan import ExperimentPlan, Manifest
 from snakefit.config.report import Report
+from snakefit.pipeline.columns import Needs
 
 
 class Settings(msgspec.Struct, omit_defaults=True):
@@ -21,6 +22,8 @@ class Settings(msgspec.Struct, omit_defaults=True):
     experiment: ExperimentPlan | None = None
     # Of the file that the jobs read. A module's file may not exist yet, and has none.
     sha256: str | None = None
+    # The columns to read. None for all.
+    needs: Needs | None = None
     report: Report | None = None
     # For each dataset, its validation and the experiments on it.
     contests: dict[str, tuple[Dataset, list[str]]] = {}

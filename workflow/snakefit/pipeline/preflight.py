@@ -11,8 +11,7 @@ from pathlib import Path
 from snakefit import storage
 from snakefit.config.dataset import Dataset
 from snakefit.config.plan import ExperimentPlan
-from snakefit.data import expressions
-from snakefit.data.evaluate import check_functions
+from snakefit.data.evaluate import parse_for
 from snakefit.design.formula import parse_formula
 from snakefit.errors import SnakefitError, within
 from snakefit.io.read import read_table
@@ -87,8 +86,7 @@ class _Preflight:
         )
         with self.noting("datasets", self.name, "filter"), within("the filter"):
             if dataset.filter:
-                check_functions(condition := expressions.parse(dataset.filter))
-                named += [("filter", column) for column in condition.columns]
+                parse_for(dataset.filter, table)
         for key, column in named:
             with self.noting("datasets", self.name, key):
                 table.require([column])
@@ -110,7 +108,7 @@ class _Preflight:
         from snakefit.results.new_rows import check_new_rows, prediction_source
 
         with self.noting("experiments", name, "formula"):
-            made = self._run_ahead(models.design, f"fit/{name}", f"clean/{self.name}")
+            made = self._run_ahead(models.design, f"fit/{name}")
             if settings := self._settings.get(f"predict/{name}"):
                 job = Job("", {"": settings, "c": self._settings[f"clean/{self.name}"]}, self._inputs + made)
                 designs = [setup.design for setup in models.open_experiment(job).setups().values()]

@@ -1,6 +1,7 @@
 """Jobs are grouped into scopes, such as `clean/howell`, each with the settings that decide when they rerun."""
 
 from functools import cache
+from pathlib import Path
 
 import msgspec
 
@@ -8,7 +9,11 @@ from snakefit.config.dataset import Dataset
 from snakefit.config.plan import ExperimentPlan, Manifest, Plan
 from snakefit.config.report import Report
 from snakefit.pipeline import sources
+from snakefit.pipeline.columns import needs
 from snakefit.pipeline.job import Settings, fingerprint
+
+# A file up to this size is read whole, so that a new column in a formula does not have it read again.
+_SMALL_BYTES = 1_000_000
 
 
 def scopes(plan: Plan, hashes: dict[str, str | None]) -> dict[str, Settings]:
@@ -16,20 +21,25 @@ def scopes(plan: Plan, hashes: dict[str, str | None]) -> dict[str, Settings]:
     datasets = {name: _canonical(dataset) for name, dataset in sorted(plan.datasets.items())}
     experiments = dict(sorted(plan.experiments.items(), key=lambda item: item[1].family or item[0]))
     found: dict[str, Settings] = {}
-    cleaned = {}
+    contents = {}
     for name, dataset in datasets.items():
         reading = Dataset(
             path=dataset.path, read=dataset.read, missing=dataset.missing, categorical=dataset.categorical
         )
         read = Settings(_code("data"), dataset=reading, sha256=hashes[dataset.path])
-        clean = Settings(_code("data"), read.fingerprint, dataset)
-        found |= {f"read/{name}": read, f"clean/{name}": clean}
-        cleaned[name] = clean.fingerprint
+        # Taken before the columns are named: no fit depends on which others were read.
+        contents[name] = read.fingerprint
+        if read.sha256 and Path(dataset.path).stat().st_size > _SMALL_BYTES:
+            read.needs = needs(
+                dataset, (experiment for experiment in experiments.values() if experiment.dataset == name)
+            )
+        found |= {f"read/{name}": read, f"clean/{name}": Settings(_code("data"), read.fingerprint, dataset)}
     for name, experiment in experiments.items():
-        code, upstream = _code("models"), cleaned.get(experiment.dataset)
-        found[f"fit/{name}"] = Settings(code, upstream, experiment=_without_paths(experiment))
+        code, dataset_name = _code("models"), experiment.dataset
+        fit = Settings(code, contents.get(dataset_name), datasets.get(dataset_name), _without_paths(experiment))
+        found[f"fit/{name}"] = fit
         if path := experiment.predict:
-            found[f"predict/{name}"] = Settings(code, upstream, experiment=experiment, sha256=hashes[path])
+            found[f"predict/{name}"] = Settings(code, fit.fingerprint, experiment=experiment, sha256=hashes[path])
 
     contests = {
         name: (dataset, [experiment.name for experiment in experiments.values() if experiment.dataset == name])
