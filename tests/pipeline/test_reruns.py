@@ -62,7 +62,7 @@ def test_a_large_file_is_read_again_only_for_new_columns_and_that_concerns_no_ot
     monkeypatch.chdir(finished.folder)
     monkeypatch.setattr("snakefit.pipeline.scopes._SMALL_BYTES", 10)
     finished.edit("experiments:\n", "experiments:\n  a: {dataset: first, formula: y ~ x}\n")
-    for formula, reading in [("y ~ x - 1", set()), ("y ~ z", {"read/first", "clean/first"})]:
+    for formula, reading in [("y ~ (x)", set()), ("y ~ z", {"read/first", "clean/first"})]:
         before = fingerprints()
         finished.write(CONFIG, re.sub(r"y ~ [^}\n]*}", f"{formula}}}", (finished / CONFIG).read_text()))
         assert {scope for scope, _ in fingerprints().items() - before.items()} == {"fit/a", "report", *reading}
