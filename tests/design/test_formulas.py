@@ -1,4 +1,5 @@
 import contextlib
+import re
 
 import formulaic
 import numpy as np
@@ -11,7 +12,8 @@ from numpy.testing import assert_allclose
 import snakefit
 from designs import Placed
 from snakefit import SnakefitError
-from support import quick, simulated
+from snakefit.data.functions import FORMULA_FUNCTIONS
+from support import ROOT, quick, simulated
 
 FRAME = simulated().assign(h=np.resize(["u", "v", "v", "u", "u"], 120), k=np.resize([3, 10, 4], 120))
 
@@ -145,6 +147,11 @@ def test_the_dot_leaves_out_the_target_and_what_is_subtracted():
 def test_mistakes_are_named(formula, words):
     with pytest.raises(SnakefitError, match=words):
         snakefit.fit(FRAME, formula)
+
+
+def test_every_function_is_documented():
+    page = (ROOT / "docs/formulas.md").read_text()
+    assert [name for name in FORMULA_FUNCTIONS if not re.search(rf"[` ]{re.escape(name)}[`()]", page)] == []
 
 
 def test_an_identifier_is_refused_as_a_category():

@@ -54,6 +54,7 @@ def test_new_rows_use_the_spacing_of_the_training_rows_and_need_no_target():
     assert placed.design.inputs == ["x", "u", "t"]
     assert placed.columns_for(new)["lag(x)"].to_dict() == {2: 2.0}
     assert placed.columns_for(new[:2]).empty
+    assert len(Placed(FRAME, "diff(y) ~ x", PANEL).columns_for(new[["x"]])) == 4
 
 
 @pytest.mark.parametrize("frame", [FRAME, MONTHLY], ids=["years", "months"])

@@ -32,8 +32,8 @@ class _TagError(Exception):
 class _Loader(yaml.SafeLoader):
     """Refuses tags, which have to be caught here: a lone `!` leaves no trace in the nodes."""
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        event = self.peek_event()
         tag = getattr(event, "tag", None)
         if tag is not None and tag not in self.yaml_constructors:
             raise _TagError(f"`{index.value}`" if isinstance(index, yaml.ScalarNode) else "a value", event.start_mark)

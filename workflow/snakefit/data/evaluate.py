@@ -200,5 +200,6 @@ def _event_periods(event: Expr, given: dict[str, Expr], read: Reader) -> Floats:
     spacing = msgspec.convert({"clock": given["clock"].value, "size": given["step"].value}, Spacing)
     periods = spacing.since(starts, times)
     if "window" in given:
-        periods = np.clip(periods, *map(constant, given["window"].args))
+        first, last = map(constant, given["window"].args)
+        periods = np.clip(periods, first, last)
     return np.where(np.isnan(starts) & ~np.isnan(times), constant(given["ref"]), periods)

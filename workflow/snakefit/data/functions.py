@@ -56,7 +56,7 @@ _IN_FORMULAS = dict.fromkeys(LAGS, (("x", "k"), 1)) | {
 _PLACED = {"periods": (("time", "start", "ref", "clock", "step", "window", "never"), 5)}
 _SIGNATURES = _ANYWHERE | _IN_FORMULAS | _PLACED
 _FILTER_FUNCTIONS = (*_ANYWHERE, "pmin", "pmax")
-_FORMULA_FUNCTIONS = (*_FILTER_FUNCTIONS, *_IN_FORMULAS, "powers")
+FORMULA_FUNCTIONS = (*_FILTER_FUNCTIONS, *_IN_FORMULAS, "powers")
 
 # What users of other programs reach for.
 _ELSEWHERE = {
@@ -77,10 +77,10 @@ _ELSEWHERE = {
 
 
 def check_function(name: str, in_formula: bool) -> None:
-    allowed = _FORMULA_FUNCTIONS if in_formula else _FILTER_FUNCTIONS
+    allowed = FORMULA_FUNCTIONS if in_formula else _FILTER_FUNCTIONS
     if name in allowed:
         return
-    hint = "It is for formulas." if name in _FORMULA_FUNCTIONS else _ELSEWHERE.get(name)
+    hint = "It is for formulas." if name in FORMULA_FUNCTIONS else _ELSEWHERE.get(name)
     raise SnakefitError(f"'{shortened(name)}' is not one of the allowed functions. {hint or suggestion(name, allowed)}")
 
 

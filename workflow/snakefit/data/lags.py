@@ -1,7 +1,7 @@
 """`lag`, `lead` and `diff`, as columns that are added to a table under their own labels."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import msgspec
@@ -49,13 +49,17 @@ class Lags(msgspec.Struct, frozen=True):
         behind = {node.label: node.columns for node in self.calls}
         return list(dict.fromkeys(column for name in names for column in behind.get(name, [name])))
 
-    def sources_of(self, names: Iterable[str]) -> list[str]:
-        return self.columns_behind(filter(None, [*names, self.unit, self.time]))
+    def sources_of(self, names: Sequence[str]) -> list[str]:
+        """As `columns_behind`, with the unit and the time if any of them is a lag."""
+        lagged = any(node.label in names for node in self.calls)
+        return self.columns_behind(filter(None, [*names, self.unit, self.time]) if lagged else names)
 
     def added_to(self, table: Table, rows: Integers) -> Table:
-        """Only `rows` give and get values. A new table may lack the target, and then gets no lag of it."""
-        calls = [node for node in self.calls if all(name in table.layout.columns for name in node.columns)]
-        sources = self.sources_of(node.label for node in calls)
+        """Only `rows` give and get values. A new table need not have what only a target such as diff(y) uses."""
+        calls = [node for node in self.calls if set(self.sources_of([node.label])) <= table.layout.columns.keys()]
+        if not calls:
+            return table
+        sources = self.sources_of([node.label for node in calls])
         table.require(sources)
         refuse_strays(sources, table, rows)
         order, extended = _Order(self, table, rows), _Extended(table)

@@ -71,8 +71,12 @@ class Design(msgspec.Struct, dict=True):
     @cached_property
     def offsets(self) -> Floats:
         """How far each column was shifted. Rounding in the data grows with it."""
-        lone = [self.features[m[0][0]] if len(m) == 1 and m[0][2] == 1 else None for m in self.monomials]
-        return np.array([abs(f.shift) / f.scale if isinstance(f, Numeric) else 0.0 for f in lone])
+        offsets = np.zeros(len(self.monomials))
+        for column, monomial in enumerate(self.monomials):
+            match monomial:
+                case [(index, _, 1)] if isinstance(feature := self.features[index], Numeric):
+                    offsets[column] = abs(feature.shift) / feature.scale
+        return offsets
 
     def matrix(self, read: Reader, n_rows: int, known: dict[int, np.ndarray] | None = None) -> Floats:
         """The working columns. A level that is new, or false in `known[feature]`, counts as the reference."""
