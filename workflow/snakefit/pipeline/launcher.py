@@ -9,7 +9,7 @@ import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-# In the order in which a run comes to need them. None may start a thread, as a fork would not inherit it.
+# In the order in which a run comes to need them. None may start a pool of threads, which a fork would lose.
 PRELOAD = (
     "snakefit.pipeline.preflight",
     "scipy.linalg",

@@ -97,7 +97,8 @@ class _Progress(logging.Filter):
         self._explained |= record.levelno >= logging.ERROR and "JobFailed" in record.getMessage()
         if not self._started:
             return not record.getMessage().startswith("Assuming unrestricted")
-        shown = record.levelno >= logging.WARNING and not self._explained
+        notable = record.levelno >= logging.WARNING or record.getMessage().startswith("Creating conda")
+        shown = notable and not self._explained
         self._draw(erase=shown or self._explained or self._done == self._total)
         return shown
 

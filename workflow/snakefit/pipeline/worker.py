@@ -10,6 +10,7 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -25,6 +26,8 @@ def serve(requests: socket.socket, preload: list[str]) -> None:
     signal.signal(signal.SIGCHLD, _reap)
     # A collection would write to every object, and so copy the memory that the children share.
     gc.disable()
+    # The only other threads are those that tidy up after the libraries' allocators, which a child does without.
+    warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
     while True:
         while preload and not select.select([requests], [], [], 0)[0]:
             # A module that cannot be imported is reported by the job that needs it.
