@@ -55,7 +55,7 @@ def test_block_size(method, monkeypatch):
 @EVERY_METHOD
 def test_thread_count_changes_no_bit(method, monkeypatch):
     monkeypatch.setattr("snakefit.fitting.problem.BLOCK_CELLS", 2000)
-    monkeypatch.setattr("snakefit.validation.variant._THREADED_CELLS", 0)
+    monkeypatch.setattr("snakefit.validation.tuning._THREADED_CELLS", 0)
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)

@@ -1,8 +1,5 @@
 """The Python interface: `fit` a study on a DataFrame, or `load` a saved model."""
 
-import shutil
-import tempfile
-import weakref
 from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
@@ -19,35 +16,33 @@ from snakefit.config.plan import resolve
 from snakefit.data.clean import select_rows
 from snakefit.data.folds import Folds
 from snakefit.errors import SnakefitError
-from snakefit.io.frames import from_frame
 from snakefit.io.output import Block, header
-from snakefit.io.table import Table
+from snakefit.io.sources import open_new_rows, open_table, source_name
 from snakefit.parallel import serial_blas
+from snakefit.pipeline.columns import needs
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
-from snakefit.results.model import Model, load_model
-from snakefit.results.new_rows import prediction_source
+from snakefit.results.model import Model
 from snakefit.results.results import Results
+from snakefit.results.saved.files import load_model, save_model
 from snakefit.results.tables import TABLES
 from snakefit.validation.grid_search import GridSearch
 
 Data: TypeAlias = pd.DataFrame | str | PathLike[str]
 
-_FRAME = "the data frame"
-
 
 def fit(data: Data, formula: str, **keys: Any) -> "Study":
     """Set up a study of a DataFrame or a file. `keys` are a config's experiment and dataset keys, `lambda_` for λ."""
     keys = {key.removesuffix("_"): value for key, value in keys.items()}
-    of_dataset = {key: keys.pop(key) for key in fields_of(Dataset) if key in keys} | {"path": _name(data)}
+    of_dataset = {key: keys.pop(key) for key in fields_of(Dataset) if key in keys} | {"path": source_name(data)}
     config = {"datasets": {"data": of_dataset}, "experiments": {"fit": keys | {"formula": formula}}}
     plan = resolve(from_python(config, "snakefit.fit"), "snakefit.fit", [])
     plan.refuse_problems()
     dataset = plan.datasets["data"]
-    table = _table(data, dataset)
+    table = open_table(data, dataset, needs(dataset, plan.experiments.values()).among)
     with serial_blas():
         folds = Folds(table, select_rows(table, dataset).rows, dataset.validation)
-        return Study(Results(GridSearch(plan.experiments["fit"], folds)), dataset)
+        return Study(Results(GridSearch(plan.experiments["fit"], folds)))
 
 
 def load(path: str | PathLike[str]) -> "SavedModel":
@@ -58,20 +53,20 @@ def load(path: str | PathLike[str]) -> "SavedModel":
 class SavedModel:
     """A selected variant, which predicts without its training data."""
 
-    def __init__(self, model: Model, dataset: Dataset | None = None) -> None:
-        self._model, self._dataset = model, dataset or Dataset(path="")
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self.formula, self.method, self.variant = model.design.formula, model.method, model.variant
         self.coefficients = pd.Series(model.estimates, model.design.names, name="estimate")
 
     def predict(self, data: Data) -> pd.DataFrame:
         """Fits, intervals and extrapolation flags, with a DataFrame's own index."""
-        table = _table(data, prediction_source(_name(data), self._dataset, [self._model.design]))
+        table = open_new_rows(data, self._model.rules)
         with serial_blas():
             predictions = _frame(self._model.predict(table))
         return predictions.set_axis(data.index) if isinstance(data, pd.DataFrame) else predictions
 
     def save(self, path: str | PathLike[str]) -> None:
-        self._model.save(Path(path))
+        save_model(self._model, Path(path))
 
     def __repr__(self) -> str:
         return f"<snakefit model: {self.formula} by {self.method}>"
@@ -80,8 +75,8 @@ class SavedModel:
 class Study:
     """Each table of docs/results.md is an attribute, such as `summary`, computed when first read."""
 
-    def __init__(self, results: Results, dataset: Dataset) -> None:
-        self._results, self._dataset = results, dataset
+    def __init__(self, results: Results) -> None:
+        self._results = results
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in TABLES:
@@ -107,9 +102,8 @@ class Study:
         """Every variant's predictions for the file that the `predict` key names."""
         if not (path := self._results.experiment.plan.predict):
             raise SnakefitError("this study has no `predict` file. Use study.predict(frame).")
-        designs = [variant.design for variant in self._results.variants]
         with serial_blas():
-            return _frame(self._results.predictions(_table(path, prediction_source(path, self._dataset, designs))))
+            return _frame(self._results.predictions(open_new_rows(path, self._results.rules)))
 
     @cached_property
     def model(self) -> SavedModel:
@@ -117,7 +111,7 @@ class Study:
             model = self._results.model()
         if model is None:
             raise SnakefitError("no variant converged, so there is no model. See study.findings.")
-        return SavedModel(model, self._dataset)
+        return SavedModel(model)
 
     def predict(self, data: Data) -> pd.DataFrame:
         """The selected variant's fits, intervals and extrapolation flags."""
@@ -136,25 +130,6 @@ class Study:
     @cached_property
     def _overview(self) -> Overview:
         return Overview(self._results.experiment.plan, self._results.table)
-
-
-def _name(data: Data) -> str:
-    return str(data) if isinstance(data, str | PathLike) else _FRAME
-
-
-def _table(data: Data, dataset: Dataset) -> Table:
-    if not isinstance(data, str | PathLike):
-        return from_frame(data.to_pandas() if hasattr(type(data), "to_pandas") else pd.DataFrame(data), dataset)
-    from snakefit.io.read import read_table
-
-    folder = Path(tempfile.mkdtemp(prefix="snakefit-"))
-    try:
-        table = read_table(dataset, folder / "table")
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    weakref.finalize(table, shutil.rmtree, folder, ignore_errors=True)
-    return table
 
 
 def _frame(blocks: Iterable[Block]) -> pd.DataFrame:

@@ -42,11 +42,11 @@ class BrokenDependency:
 
 def broken_dependency(training: Training, leverage: Floats) -> BrokenDependency | None:
     """A dependency that holds in all rows but a few. Those rows share its whole leverage, so they stand out."""
-    problem, used = training.problem, training.fitted(training.everything)
-    rank, suspects = training.final.least_squares.rank, np.zeros(0, int)
+    problem, used = training.problem, training.fitted.copy()
+    rank, suspects = training.factor.least_squares.rank, np.zeros(0, int)
     # The leverage that a row owes to a rare level has nothing to do with a dependency.
     all_codes = map(problem.codes, training.design.categories.values())
-    usual = max(0.15, 1.5 * rank / training.final.n) + sum(1 / np.bincount(codes)[codes] for codes in all_codes)
+    usual = max(0.15, 1.5 * rank / training.factor.n) + sum(1 / np.bincount(codes)[codes] for codes in all_codes)
     # A large slip hides smaller ones until it is set aside.
     for _ in range(_ROUNDS):
         high = np.flatnonzero(used & (leverage > usual))
@@ -54,7 +54,7 @@ def broken_dependency(training: Training, leverage: Floats) -> BrokenDependency 
         if not len(high) or used.sum() - len(high) < rank + 3:
             return None
         used[high], suspects = False, np.append(suspects, high)
-        factor = training.factor_of(np.flatnonzero(used))
+        factor = training.on_rows(used).factor
         if factor.least_squares.rank < rank:
             return _describe(training, factor, np.sort(suspects))
         leverage = _leverage(training, factor.least_squares.root)
@@ -68,7 +68,7 @@ def _leverage(training: Training, root: Floats) -> Floats:
 
 def _describe(training: Training, rest: Factor, suspects: Integers) -> BrokenDependency | None:
     found, x = rest.least_squares, training.block(suspects)[0]
-    new = ~np.isin(found.aliased, training.final.least_squares.aliased)
+    new = ~np.isin(found.aliased, training.factor.least_squares.aliased)
     vectors = found.null_vectors()[:, new]
     breaking = (np.abs(x @ vectors) > 1e-9 * (np.abs(x) @ np.abs(vectors))).any(axis=1)
     # When many rows break it, it was an accident of setting rows aside.

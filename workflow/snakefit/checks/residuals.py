@@ -37,13 +37,12 @@ class Residuals:
 
     def __init__(self, variant: Variant) -> None:
         self.variant, self.fit, self.problem, training = variant, variant.fit(), variant.problem, variant.training
-        self.kept: Mask = training.fitted(training.everything)
+        self.kept: Mask = training.fitted.copy()
         self._kept_rows = training.kept_rows
         self.centred_fit, self.residual, self.leverage = np.empty((3, self.problem.n))
-        known = training.known_levels(training.everything)
 
         def fill(part: Rows) -> None:
-            x, y = training.block(part, known)
+            x, y = training.block(part)
             self.centred_fit[part] = x @ self.fit.theta
             self.residual[part] = y - self.centred_fit[part]
             self.leverage[part] = influence.row_squares(whiten(x, self.fit.root)) * self.problem.weights(part)
@@ -74,11 +73,7 @@ class Residuals:
     @cached_property
     def out_of_fold(self) -> Floats:
         """From the first repeat, in the target's own units."""
-        predictions = np.full(self.problem.n, np.nan)
-        for trial in self.variant.first_repeat:
-            for part, values in self.variant.predictions(trial):
-                predictions[part] = values
-        return predictions
+        return self.variant.out_of_fold()
 
     def observations(self) -> Iterator[dict[str, np.ndarray]]:
         for part in self.problem.blocks():
@@ -125,7 +120,7 @@ class Residuals:
         problem, training, width = self.problem, self.variant.training, self.problem.width
         fitted = self.centred_fit[self._kept_rows]
         centre = fitted.mean() if self.variant.design.intercept else 0.0
-        scale = np.ptp(fitted) if np.ptp(fitted) > training.final.y_noise else np.inf
+        scale = np.ptp(fitted) if np.ptp(fitted) > training.factor.y_noise else np.inf
 
         def factor(weighted: bool) -> tuple[Factor, Floats]:
             def rows_of(part: Rows) -> Floats:

@@ -1,7 +1,8 @@
 """Training and test sets, each a union of the cells of some partition of a dataset's rows."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +11,8 @@ from snakefit.arrays import Integers, Mask
 from snakefit.config.dataset import Validation
 from snakefit.io.table import Table
 
-_LEARNING_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
-_LEARNING_FOLDS = 10
+LEARNING_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
+_MOST_INNER_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Folds:
     def __init__(self, table: Table, rows: Integers, validation: Validation) -> None:
         self.table, self.rows, self.validation = table, rows, validation
         self._labels: dict[str, Integers] = {}
+        self._cell_counts: dict[str, int] = {}
 
     def labels(self, partition: str) -> Integers:
         """The cell of each row of the table, or -1."""
@@ -58,8 +60,10 @@ class Folds:
 
     def cell_count(self, partition: str) -> int:
         if partition == "learning":
-            return len(_LEARNING_SHARES) * (_LEARNING_FOLDS + 1)
-        return int(self.labels(partition).max()) + 1
+            return len(LEARNING_SHARES) * len(self._learning_folds)
+        if partition not in self._cell_counts:
+            self._cell_counts[partition] = int(self.labels(partition).max()) + 1
+        return self._cell_counts[partition]
 
     @cached_property
     def everything(self) -> Subset:
@@ -67,8 +71,12 @@ class Folds:
 
     @cached_property
     def outer(self) -> list[Split]:
-        repeats = range(self.validation.repeats)
-        return [split for repeat in repeats for split in self._splits(self._whole(f"repeat:{repeat}"), repeat)]
+        wholes = enumerate(self._whole(f"repeat:{repeat}") for repeat in range(self.validation.repeats))
+        return [
+            split
+            for repeat, whole in wholes
+            for split in self._splits(whole.partition, [(cell,) for cell in whole.cells], repeat)
+        ]
 
     @cached_property
     def holdout(self) -> Split | None:
@@ -81,47 +89,44 @@ class Folds:
         return [*self.outer, *filter(None, [self.holdout])]
 
     def inner(self, train: Subset) -> list[Split]:
-        """The splits that make choices for a model trained on `train`."""
+        """The splits that make choices for a model trained on `train`: its own folds, merged into ten at most."""
         if train == self.everything:
             return self.outer
-        splits = self._splits(train, 0)
+        splits = self._splits(train.partition, _runs(train.cells, _MOST_INNER_FOLDS))
         if len(splits) >= 2:
             return splits
-        return self._splits(self._whole(f"anew:{','.join(map(str, train.cells))}:{train.partition}"), 0)
+        anew = self._whole(f"anew:{','.join(map(str, train.cells))}:{train.partition}")
+        return self._splits(anew.partition, _runs(anew.cells, _MOST_INNER_FOLDS))
+
+    def learning(self, share: float) -> list[Split]:
+        """The folds, merged into eleven at most, with only one of LEARNING_SHARES of their training rows."""
+        steps, last = len(LEARNING_SHARES), LEARNING_SHARES.index(share)
+        folds = [tuple(range(fold * steps, (fold + 1) * steps)) for fold in range(len(self._learning_folds))]
+        return [
+            replace(split, train=Subset("learning", tuple(cell for cell in split.train.cells if cell % steps <= last)))
+            for split in self._splits("learning", folds)
+        ]
 
     @cached_property
-    def learning(self) -> list[list[Split]]:
-        """For each of several growing shares of the training rows, splits for the last few folds."""
-        steps = len(_LEARNING_SHARES)
-        merged = sorted({int(self._learning_fold(cell)) for cell in self.everything.cells})
-        tested = [split.test.cells[0] for split in self.outer if split.repeat == 0][-_LEARNING_FOLDS:]
-
-        def split(fold: int, step: int) -> Split:
-            others = [other for other in merged if other < fold or (other > fold and not self.validation.time)]
-            train = tuple(other * steps + size for other in others for size in range(step + 1))
-            return Split(Subset("learning", train), Subset("learning", tuple(range(fold * steps, (fold + 1) * steps))))
-
-        return [[split(int(self._learning_fold(cell)), step) for cell in tested] for step in range(steps)]
-
-    def _learning_fold(self, cell: Integers | int) -> Integers:
-        return np.maximum(cell - (len(self.everything.cells) - _LEARNING_FOLDS - 1), 0)
+    def _learning_folds(self) -> list[tuple[int, ...]]:
+        return _runs(self.everything.cells, _MOST_INNER_FOLDS + 1)
 
     def _learning_cells(self) -> Integers:
         position = np.random.default_rng(self.validation.seed).permutation(len(self.rows)) / len(self.rows)
-        folds = self._learning_fold(self.labels("repeat:0")[self.rows])
-        return folds * len(_LEARNING_SHARES) + np.searchsorted(_LEARNING_SHARES, position, side="right")
+        merged = np.repeat(np.arange(len(self._learning_folds)), [len(run) for run in self._learning_folds])
+        folds = merged[self.labels("repeat:0")[self.rows]]
+        return folds * len(LEARNING_SHARES) + np.searchsorted(LEARNING_SHARES, position, side="right")
 
     def _whole(self, partition: str) -> Subset:
         return Subset(partition, tuple(range(self.cell_count(partition))))
 
-    def _splits(self, subset: Subset, repeat: int) -> list[Split]:
+    def _splits(self, partition: str, folds: list[tuple[int, ...]], repeat: int = 0) -> list[Split]:
+        """Each fold, a run of cells, against the others or, in time, the earlier ones."""
         splits: list[Split] = []
-        for cell in subset.cells:
-            train = tuple(c for c in subset.cells if c < cell or (c > cell and not self.validation.time))
-            if train:
-                splits.append(
-                    Split(Subset(subset.partition, train), Subset(subset.partition, (cell,)), repeat, len(splits))
-                )
+        for index, test in enumerate(folds):
+            others = folds[:index] + ([] if self.validation.time else folds[index + 1 :])
+            if train := tuple(itertools.chain(*others)):
+                splits.append(Split(Subset(partition, train), Subset(partition, test), repeat, len(splits)))
         return splits
 
     def _units(self, rows: Integers) -> tuple[Integers | None, int]:
@@ -149,6 +154,11 @@ class Folds:
         held = np.zeros(count, bool)
         held[np.random.RandomState(self.validation.seed).permutation(count)[: math.ceil(share * count)]] = True
         return held if ranks is None else held[ranks]
+
+
+def _runs(cells: tuple[int, ...], most: int) -> list[tuple[int, ...]]:
+    count = min(len(cells), most)
+    return [cells[len(cells) * run // count : len(cells) * (run + 1) // count] for run in range(count)]
 
 
 def _time_blocks(sizes: Integers, blocks: int) -> Integers:

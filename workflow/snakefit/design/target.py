@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -10,42 +11,40 @@ import numpy as np
 from snakefit.arrays import Floats
 from snakefit.data.evaluate import constant
 from snakefit.data.expressions import Expr
+from snakefit.data.functions import arguments
 from snakefit.design.placing import Placer
 from snakefit.errors import SnakefitError
-
-_EXACT_NODES = 1000
 
 
 class Step(msgspec.Struct, frozen=True):
     """One operation on the way from the target to the left side."""
 
-    kind: Literal["add", "multiply", "power", "log", "exp"]
+    kind: Literal["add", "multiply", "power", "log", "exp", "asinh"]
     by: float = 0.0
 
     def apply(self, x: Floats) -> Floats:
         if self.kind in ("log", "exp"):
             return np.log(x) if self.kind == "log" else np.exp(x)
+        if self.kind == "asinh":
+            return np.arcsinh(x)
         return {"add": np.add, "multiply": np.multiply, "power": np.power}[self.kind](x, self.by)
 
-    def undo(self, x: Floats, monotone: bool) -> Floats:
+    def undo(self, x: Floats) -> Floats:
         if self.kind == "power":
-            # Smearing averages the plain square; elsewhere a value below the transform's range is at its end.
-            return (x if self.by == 0.5 and not monotone else np.maximum(x, 0)) ** (1 / self.by)
+            # A value below the transform's range is at its end, which keeps the way back monotone.
+            return np.maximum(x, 0) ** (1 / self.by)
         if self.kind in ("log", "exp"):
             return np.exp(x) if self.kind == "log" else np.log(x)
+        if self.kind == "asinh":
+            return np.sinh(x)
         return x - self.by if self.kind == "add" else x / self.by
 
     def slope(self, x: Floats) -> Floats | float:
         if self.kind in ("add", "multiply"):
             return self.by if self.kind == "multiply" else 1.0
-        return self.by * x ** (self.by - 1) if self.kind == "power" else 1 / x if self.kind == "log" else np.exp(x)
-
-
-class Smear(msgspec.Struct):
-    """A few weighted residuals (rows) that stand for all of them, for each of several models (columns)."""
-
-    nodes: Floats
-    weights: Floats
+        if self.kind in ("log", "exp"):
+            return 1 / x if self.kind == "log" else np.exp(x)
+        return self.by * x ** (self.by - 1) if self.kind == "power" else 1 / np.hypot(x, 1)
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -78,47 +77,19 @@ class Target(msgspec.Struct, frozen=True):
         before = itertools.takewhile(lambda step: step.kind != "log", self.steps)
         return None if any(step.kind == "add" for step in before) else self.log_rate
 
-    def undo(self, values: Floats, monotone: bool = True) -> Floats:
+    @property
+    def rises(self) -> bool:
+        """Whether the left side grows with the target."""
+        return sum(step.kind in ("multiply", "power") and step.by < 0 for step in self.steps) % 2 == 0
+
+    def apply(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            for step in reversed(self.steps):
-                values = step.undo(values, monotone)
+            for step in self.steps:
+                values = step.apply(values)
         return values
 
-    def mean(self, fitted: Floats, smear: Smear | None, monotone: bool = False) -> Floats:
-        """Duan's estimate of the target's mean: the average of the undone fit plus each residual."""
-        if smear is None:
-            return self.undo(fitted)
-        if len(smear.nodes) == 1:
-            return self.undo(fitted + smear.nodes[0], monotone)
-        total, weight = np.zeros_like(fitted), np.zeros_like(fitted)
-        for node, node_weight in zip(smear.nodes, smear.weights, strict=True):
-            # A residual can carry a fit beyond all that the transform can give, as past zero for 1 / y.
-            values = self.undo(fitted + node, monotone)
-            defined = np.isfinite(values)
-            total += node_weight * np.where(defined, values, 0)
-            weight += node_weight * defined
-        return total / np.where(weight > 0, weight, np.nan)
-
-    def condense(self, nodes: Floats, weights: Floats) -> Smear:
-        """Fewer residuals with the same effect on `mean`: exactly for a log or a root, or else by quantiles."""
-        total = weights.sum(axis=0, keepdims=True)
-        if rate := self.log_rate:
-            terms = rate * nodes
-            terms -= (peak := terms.max(axis=0))
-            factor = np.einsum("ij,ij->j", np.exp(terms, out=terms), weights) / total
-            return Smear((peak + np.log(factor)) / rate, total)
-        if self.curves == [Step("power", 0.5)]:
-            mean = np.average(nodes, axis=0, weights=weights)
-            sd = np.sqrt(np.average((nodes - mean) ** 2, axis=0, weights=weights))
-            return Smear(np.array([mean - sd, mean + sd]), np.vstack([total, total]) / 2)
-        if len(nodes) <= _EXACT_NODES:
-            return Smear(nodes, weights)
-        order = np.argsort(nodes, axis=0)
-        nodes, weights = np.take_along_axis(nodes, order, 0), np.take_along_axis(weights, order, 0)
-        # Narrower groups in the tails, where the transform bends most.
-        starts = np.unique((np.sin(np.linspace(0, np.pi / 2, 100, endpoint=False)) ** 2 * len(nodes)).astype(int))
-        totals = np.add.reduceat(weights, starts)
-        return Smear(np.add.reduceat(nodes * weights, starts) / totals, totals)
+    def undo(self, values: Floats) -> Floats:
+        return undo(self.steps, values)
 
     def log_jacobian(self, original: Floats) -> float:
         total = 0.0
@@ -127,6 +98,13 @@ class Target(msgspec.Struct, frozen=True):
                 total += float(np.log(np.abs(np.broadcast_to(step.slope(original), original.shape))).sum())
                 original = step.apply(original)
         return total
+
+
+def undo(steps: Sequence[Step], values: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        for step in reversed(steps):
+            values = step.undo(values)
+    return values
 
 
 def place_target(typed: Expr, placer: Placer, intercept: bool) -> Target:
@@ -154,6 +132,7 @@ def _peel(expr: Expr) -> tuple[Expr, list[Step]] | None:
     if len(expr.args) == 1:
         steps = {
             "I": [],
+            "as.numeric": [],
             "-": [Step("multiply", -1.0)],
             "log": [log],
             "log2": [log, Step("multiply", 1 / math.log(2))],
@@ -161,7 +140,10 @@ def _peel(expr: Expr) -> tuple[Expr, list[Step]] | None:
             "log1p": [Step("add", 1.0), log],
             "sqrt": [Step("power", 0.5)],
             "exp": [Step("exp")],
+            "asinh": [Step("asinh")],
         }
+    elif expr.calls("log") and (given := arguments(expr))["x"] is varying[0]:
+        return varying[0], [log, Step("multiply", 1 / math.log(constant(given["base"])))]
     elif expr.calls("+", "-", "*", "/", "^"):
         first = expr.args[0] is varying[0]
         by = constant(expr.args[first])

@@ -6,13 +6,40 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from snakefit.arrays import Floats, Integers
+from snakefit.config.experiment import Experiment
+from snakefit.estimators.base import Fit
 from snakefit.fitting.scaling import Scaled
 from snakefit.fitting.training import Training
-from snakefit.linalg.descent import Epochs, Objective
+from snakefit.linalg.descent import Epochs, Objective, descend
 from snakefit.linalg.influence import row_squares
 
 _STRIPE = 256
 _HELD_CELLS = 1 << 25
+
+
+def descend_from_zero(fit: Fit, scaled: Scaled, optimum: Floats, training: Training, settings: Experiment) -> None:
+    """Replace the exact `fit`'s coefficients with those that the descent reaches."""
+    free = int(scaled.free_intercept)
+    objective = descent_objective(scaled, fit.penalty or 0.0)
+    rows = None
+    if settings.solver in ("stochastic", "minibatch"):
+        batch_size = settings.batch_size if settings.solver == "minibatch" else 1
+        rows = Shuffler(scaled, training, np.flatnonzero(training.fitted), batch_size).rows()
+    options = (settings.learning_rate, settings.epochs, settings.tolerance)
+    fit.descent = descend(objective, np.pad(optimum, (free, 0)), settings.solver == "newton", rows, *options)
+    if fit.descent.status == "diverged":
+        fit.theta = fit.beta = np.full(len(fit.theta), np.nan)
+        fit.rss = fit.optimality = np.nan
+        return
+    solution = fit.descent.theta[free:]
+    fit.theta = scaled.working(solution[:, None])[:, 0]
+    fit.theta[0] += free * fit.descent.theta[0] * scaled.y_scale
+    if fit.penalty is None and len(scaled.factor.least_squares.aliased):
+        # The same fitted values, with the aliased coefficients at zero in the user's basis too.
+        fit.theta = fit.root @ (scaled.factor.least_squares.projection @ fit.theta)
+    fit.beta = scaled.user(solution, fit.theta)
+    fit.rss = float(scaled.factor.rss(fit.theta)) if fit.rss or fit.status != "converged" else 0.0
+    fit.optimality = scaled.problem.optimality(solution, fit.penalty or 0.0)
 
 
 def descent_objective(scaled: Scaled, penalty: float) -> Objective:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Integers
+from snakefit.linalg.factors import lengths
 from snakefit.linalg.least_squares import LeastSquares, rounding_noise, solve
 
 
@@ -19,10 +20,18 @@ class Factor:
     n: int
     x_offsets: Floats
     y_offset: float
+    # The order in which columns are kept when they depend on each other.
+    priority: Integers | None = None
+    # The degrees of freedom of the effects that were taken out of the columns.
+    absorbed: int = 0
 
     @cached_property
     def weight(self) -> float:
         return float(self.ones @ self.ones)
+
+    @cached_property
+    def x_lengths(self) -> Floats:
+        return lengths(self.x)
 
     @cached_property
     def x_noise(self) -> Floats:
@@ -34,7 +43,11 @@ class Factor:
 
     @cached_property
     def least_squares(self) -> LeastSquares:
-        return solve(self.x, self.y, self.x_noise, self.y_noise)
+        return solve(self.x, self.y, self.x_noise, self.y_noise, self.priority)
+
+    @property
+    def rank(self) -> int:
+        return self.least_squares.rank
 
     def mean(self, columns: Floats) -> Floats:
         return self.ones @ columns / self.weight

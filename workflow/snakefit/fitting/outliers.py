@@ -1,6 +1,6 @@
 """The outlier rules: which rows each of several training sets drops."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from snakefit.arrays import Floats, Integers
 from snakefit.config.experiment import OutlierRule
 from snakefit.data.folds import Subset
+from snakefit.errors import SnakefitError
 from snakefit.fitting.factor import Factor
 from snakefit.fitting.problem import Problem
 from snakefit.io.table import Rows
@@ -27,11 +28,17 @@ class Removed:
 
 
 def flag(
-    rule: OutlierRule, problem: Problem, columns: Rows, subsets: list[Subset], factor_of: Callable[[Subset], Factor]
+    rule: OutlierRule, problem: Problem, columns: Rows, subsets: list[Subset], factors: Iterable[Factor]
 ) -> list[Removed]:
+    """`factors` are those of the subsets, which all have the same `problem`."""
     if rule.rule == "iqr":
         return [_beyond_fences(rule, problem, problem.positions(subset)) for subset in subsets]
-    judges = [_Judge(rule, factor_of(subset)) for subset in subsets]
+    judges = [_Judge(rule, factor) for factor in factors]
+    absorbed = problem.absorbed.leverage if problem.absorbed else np.broadcast_to(0.0, problem.n)
+    if problem.absorbed and np.isnan(absorbed).any():
+        raise SnakefitError(
+            f"the {rule.rule} rule needs leverages, which take too long with so many absorbed levels. Use `iqr`."
+        )
     labels = [problem.labels(subset.partition) for subset in subsets]
 
     def flag_block(part: Rows) -> list[Removed]:
@@ -42,10 +49,11 @@ def flag(
         for judge, subset, cells in zip(judges, subsets, labels, strict=True):
             residuals = block[:, -1] - x @ judge.theta
             # Leverage costs far more than a residual, so it is found only for rows that could be flagged.
-            bound = judge.leverage_bound(judges[0], reach)
+            bound = 1.0 if problem.absorbed else judge.leverage_bound(judges[0], reach)
             suspects = np.flatnonzero(np.abs(residuals) > judge.smallest_flagged(bound))
             suspects = suspects[subset.holds(cells[part][suspects])]
-            statistics = judge.statistics(residuals[suspects], row_squares(x[suspects] @ judge.root))
+            leverage = row_squares(x[suspects] @ judge.root) + absorbed[part][suspects]
+            statistics = judge.statistics(residuals[suspects], leverage)
             flagged = np.abs(statistics) > judge.cutoff
             found.append(Removed(suspects[flagged] + part.start, statistics[flagged]))
         return found
@@ -67,7 +75,8 @@ class _Judge:
     def __init__(self, rule: OutlierRule, factor: Factor) -> None:
         fit = factor.least_squares
         self.theta, self.root, self._projection = fit.theta, fit.root, fit.projection
-        self._rss, self._rank, self._df = fit.rss, fit.rank, factor.n - fit.rank
+        self._rss, self._rank = fit.rss, fit.rank + factor.absorbed
+        self._df = factor.n - self._rank
         self._cooks = rule.rule == "cooks"
         self._stretch: float | None = None
         self.cutoff = bonferroni_cutoff(rule.alpha, factor.n, self._df) if rule.rule == "bonferroni" else rule.cutoff

@@ -8,9 +8,9 @@ from scipy.sparse import eye_array
 from snakefit.arrays import Floats
 from snakefit.config.experiment import Experiment
 from snakefit.design.expansion import Expansion
-from snakefit.fitting.factor import Factor
 from snakefit.fitting.training import Training
 from snakefit.linalg.factors import lengths
+from snakefit.linalg.influence import whiten
 from snakefit.linalg.penalized import Penalized
 
 
@@ -31,13 +31,20 @@ class Unseen:
         return scaled - scaled @ self.seen @ self.seen.T
 
 
+def whiten_all(x: Floats, root: Floats, unseen: Unseen | None, expansion: Expansion) -> Floats:
+    """As `whiten`, for rows that may leave the span of the training rows."""
+    return whiten(x, root) if unseen is None else np.hstack([whiten(x, root), unseen.whiten(x, expansion)])
+
+
 class Scaled:
     """`problem` holds the user's columns but for a free intercept. Its squared residual is a mean squared error."""
 
-    def __init__(self, training: Training, factor: Factor, settings: Experiment) -> None:
-        self.factor, self._expansion, design = factor, training.expansion, training.design
+    def __init__(self, training: Training, settings: Experiment, ridge_share: float | None) -> None:
+        """`ridge_share` is None for least squares."""
+        self.factor = factor = training.factor
+        self._expansion, design = training.expansion, training.design
         # A penalty acts on the user's columns. Least squares descends best on the working ones.
-        self._shrinks = settings.method != "ols"
+        self._shrinks = ridge_share is not None
         self._to_working = to_working = training.expansion.to_working if self._shrinks else eye_array(len(design.names))
         self.free_intercept = design.intercept and not (settings.penalize_intercept and self._shrinks)
         self.slopes = slice(int(self.free_intercept), None)
@@ -59,11 +66,17 @@ class Scaled:
         self.problem = Penalized(
             np.multiply(x, x_present / x_lengths, order="F"),
             y * (y_present / y_length),
-            settings.share_of_ridge,
+            1.0 if ridge_share is None else ridge_share,
             units**2,
             absolute,
         )
         self._present = x_present
+
+    def path(self, lambdas: Floats, start: tuple[float, Floats] | None = None) -> Floats:
+        """Scaled solutions for falling `lambdas`, going on from a λ and its solution if that is no smaller."""
+        if start is None or start[0] < lambdas[0]:
+            return self.problem.path(lambdas)
+        return self.problem.path(np.append(start[0], lambdas), start[1][:, None])[:, 1:]
 
     def directions(self, scaled: Floats) -> Floats:
         """Working coefficients for scaled ones in each column, leaving out the target's mean."""

@@ -1,149 +1,133 @@
-"""The training sets of one design under one outlier rule, each as a factor."""
+"""One training set: its rows, what it taught the design, and its factor."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats, Integers, Mask
-from snakefit.config.experiment import OutlierRule
-from snakefit.data.folds import Subset
 from snakefit.design.design import Design
 from snakefit.design.expansion import Expansion
-from snakefit.errors import SnakefitError
-from snakefit.fitting import outliers
 from snakefit.fitting.factor import Factor
-from snakefit.fitting.memo import stage
+from snakefit.fitting.learning import Learner
 from snakefit.fitting.outliers import Removed
-from snakefit.fitting.problem import Cells, Problem
+from snakefit.fitting.problem import Problem
 from snakefit.io.table import Rows
-from snakefit.linalg.factors import merge
 
-_JUDGE_CELLS = 1 << 24
+
+class Columns:
+    """A design's places in a problem, which may be wider and shared with other designs."""
+
+    def __init__(self, design: Design, learner: Learner, places: Integers) -> None:
+        self.design, self.learner, self.places, self.expansion = design, learner, places, Expansion(design)
+        in_a_run = np.array_equal(places, places[0] + np.arange(len(places)))
+        self.index: Rows = slice(places[0], places[-1] + 1) if in_a_run else places
+
+    @cached_property
+    def priority(self) -> Integers:
+        """Of columns that depend on each other, the earlier in this order are kept.
+
+        The dummies of units come first, so that a term that is constant within the units gets no estimate.
+        """
+        levels = np.zeros(len(self.places))
+        for column, monomial in enumerate(self.design.monomials):
+            if not monomial:
+                levels[column] = np.inf
+            elif len(monomial) == 1 and (category := self.design.categories.get(monomial[0][0])):
+                levels[column] = len(category.levels) if len(category.levels) > 2 else 0
+        return np.argsort(-levels, kind="stable")
 
 
 class Training:
-    """`columns` are the design's places in the problem, which may be wider and shared with other designs."""
+    """Any rows of a problem. `sets.TrainingSets` gives those of the folds at less cost."""
 
-    def __init__(self, key: str, design: Design, problem: Problem, columns: Integers, rule: OutlierRule) -> None:
-        self.key, self.memo, self.design, self.problem, self.rule = key, problem.memo, design, problem, rule
-        in_a_run = np.array_equal(columns, columns[0] + np.arange(len(columns)))
-        self.columns: Rows = slice(columns[0], columns[-1] + 1) if in_a_run else columns
-        self.places, self.expansion = columns, Expansion(design)
-        self.everything = problem.folds.everything
-        # For each prepared subset: the rows it drops, its cells without any doubtful row, and those of them it keeps.
-        self._trimmed: dict[Subset, tuple[Removed, Cells, Integers]] = {}
+    def __init__(self, columns: Columns, fitted: Mask | None = None) -> None:
+        self._columns, self._placed = columns, columns.learner.placed
+        self.columns, self.places = columns.index, columns.places
+        if fitted is not None:
+            self.fitted = fitted
 
-    def as_factor(self, matrix: Floats, n: int) -> Factor:
-        return Factor(
-            matrix[:, 0], matrix[:, self.columns], matrix[:, -1], n, self.design.offsets, self.design.target.shift
-        )
-
-    def factor_of(self, positions: Integers | None) -> Factor:
-        """For any positions (None for all), at the cost of a pass over them."""
-        n = self.problem.n if positions is None else len(positions)
-        return self.as_factor(self.problem.factor_of(self.problem.weighted_block, positions), n)
-
-    def untrimmed(self, subset: Subset) -> Factor:
-        return self.as_factor(*self.problem.merged(subset))
-
-    def factor(self, subset: Subset) -> Factor:
-        """Without the subset's outliers."""
-        return self.final if subset == self.everything else self.as_factor(*self._merged(subset))
+    def on_rows(self, fitted: Mask | None) -> "Training":
+        """The same design on other positions, or on all, with no outlier rule."""
+        return Training(self._columns, fitted)
 
     @cached_property
-    def final(self) -> Factor:
-        return self.as_factor(*self.final_rows()[:2])
+    def fitted(self) -> Mask:
+        """Which positions a fit uses."""
+        return np.ones(self._placed.n, bool)
 
-    @stage
-    def final_rows(self) -> tuple[Floats, int, Removed]:
-        matrix, n = self._merged(self.everything)
-        if not n:
-            raise SnakefitError(f"the {self.rule.rule} rule leaves no row. Raise its `threshold` under `outliers`.")
-        return matrix, n, self._removed(self.everything)
+    @cached_property
+    def removed(self) -> Removed:
+        return Removed.join([])
 
-    def removed(self, subset: Subset) -> Removed:
-        return self.final_rows()[2] if subset == self.everything else self._removed(subset)
-
-    def size(self, subset: Subset) -> int:
-        return self.problem.size(subset) - len(self.removed(subset).positions)
-
-    def fitted(self, subset: Subset) -> Mask:
-        """Which positions a fit on the subset uses."""
-        mask = subset.holds(self.problem.labels(subset.partition))
-        mask[self.removed(subset).positions] = False
-        return mask
+    @cached_property
+    def n(self) -> int:
+        return int(np.count_nonzero(self.fitted))
 
     @cached_property
     def kept(self) -> Integers | None:
-        """The positions of the final fit, or None for all."""
-        return np.flatnonzero(self.fitted(self.everything)) if len(self.removed(self.everything).positions) else None
+        """The fitted positions, or None for all."""
+        return None if self.n == self._placed.n else np.flatnonzero(self.fitted)
 
     @property
     def kept_rows(self) -> Rows:
         """`kept`, as an index."""
         return slice(None) if self.kept is None else self.kept
 
-    def prepare(self, subsets: Iterable[Subset]) -> None:
-        """Find the outliers of many subsets in one pass over the rows, instead of one pass each."""
-        if self.rule.rule == "keep":
-            return
-        new = [subset for subset in dict.fromkeys(subsets) if subset not in self._trimmed]
-        step = max(_JUDGE_CELLS // self.problem.width**2, 1)
-        for partition in dict.fromkeys(subset.partition for subset in new):
-            alike = [subset for subset in new if subset.partition == partition]
-            for start in range(0, len(alike), step):
-                self._trim(partition, alike[start : start + step])
+    @cached_property
+    def problem(self) -> Problem:
+        learner = self._columns.learner
+        return learner.problem(self.kept) if learner.learns else self._placed
 
-    def _trim(self, partition: str, subsets: list[Subset]) -> None:
-        # Subtracting a gross outlier from a factor would cancel every digit, so cells are factored again without it.
-        problem, labels = self.problem, self.problem.labels(partition)
-        found = outliers.flag(self.rule, problem, self.columns, subsets, self.untrimmed)
-        doubtful = np.unique(np.concatenate([removed.positions for removed in found]))
-        cells = problem.cells(partition)
-        if len(doubtful):
-            cleared = labels.copy()
-            cleared[doubtful] = -1
-            cells = problem.reduce(cleared, len(cells.factors))
-        for subset, removed in zip(subsets, found, strict=True):
-            spared = np.setdiff1d(doubtful[subset.holds(labels[doubtful])], removed.positions, assume_unique=True)
-            self._trimmed[subset] = (removed, cells, spared)
+    @cached_property
+    def design(self) -> Design:
+        placed, learnt = self._columns.design, self.problem.design
+        if learnt is self._placed.design:
+            return placed
+        return msgspec.structs.replace(placed.with_fills(learnt.fills), target=learnt.target)
 
-    def _removed(self, subset: Subset) -> Removed:
-        self.prepare([subset])
-        return self._trimmed[subset][0] if subset in self._trimmed else Removed.join([])
+    @cached_property
+    def expansion(self) -> Expansion:
+        shared = self.design.target == self._columns.design.target
+        return self._columns.expansion if shared else Expansion(self.design)
 
-    def _merged(self, subset: Subset) -> tuple[Floats, int]:
-        if not len(self._removed(subset).positions):
-            return self.problem.merged(subset)
-        _, cells, spared = self._trimmed[subset]
-        matrix, n = cells.merged(subset)
-        for part in self.problem.blocks(spared):
-            matrix = merge([matrix, self.problem.weighted_block(part)])
-        return matrix, n + len(spared)
+    @cached_property
+    def factor(self) -> Factor:
+        return self.as_factor(self._reduce(), self.n)
 
-    def level_counts(self, index: int, subset: Subset) -> Integers:
-        by_cell = self.problem.level_counts(self.design.categories[index], subset.partition)
-        return by_cell[list(subset.cells)].sum(axis=0)
+    def _reduce(self) -> Floats:
+        return self.problem.factor_of(self.problem.weighted_block, self.kept)
 
-    def known_levels(self, subset: Subset) -> dict[int, Mask]:
-        """For each category that lacks a level in the subset's fit, which levels it has."""
-        known = {}
-        removed = self.removed(subset).positions
-        for index, category in self.design.categories.items():
-            counts = self.level_counts(index, subset)
-            if len(removed):
-                counts -= np.bincount(self.problem.codes(category)[removed], minlength=len(counts))
-            if not counts.all():
-                known[index] = counts > 0
-        return known
+    def as_factor(self, matrix: Floats, n: int) -> Factor:
+        """From a factor of some of the problem's rows."""
+        design, absorbed = self.design, self.problem.absorbed
+        parts = matrix[:, 0], matrix[:, self.columns], matrix[:, -1]
+        factor = Factor(*parts, n, design.offsets, design.target.shift, self._columns.priority)
+        if absorbed:
+            factor.absorbed = absorbed.df
+            factor.x_noise = factor.x_noise + np.append(0, absorbed.noise)[:-1][self.columns]
+            factor.y_noise += absorbed.noise[-1]
+        return factor
 
-    def block(self, positions: Rows, known: dict[int, Mask] | None = None) -> tuple[Floats, Floats]:
-        """The design's working columns and the shifted target, not weighted."""
-        if known:
-            features = self.problem.design.features
-            known = {features.index(self.design.features[index]): levels for index, levels in known.items()}
-        block = self.problem.block(positions, known)
+    def level_counts(self, index: int) -> Integers:
+        """The number of fitted rows with each level of one of the design's categories."""
+        category = self.design.categories[index]
+        return np.bincount(self.problem.codes(category)[self.kept_rows], minlength=len(category.levels))
+
+    @cached_property
+    def known_levels(self) -> dict[int, Mask]:
+        """For each category that lacks a level here, which levels it has."""
+        counts = {index: self.level_counts(index) for index in self.design.categories}
+        return {index: count > 0 for index, count in counts.items() if not count.all()}
+
+    @cached_property
+    def _known_in_problem(self) -> dict[int, Mask]:
+        features, own = self._placed.design.features, self._columns.design.features
+        return {features.index(own[index]): levels for index, levels in self.known_levels.items()}
+
+    def block(self, positions: Rows) -> tuple[Floats, Floats]:
+        """The working columns and the target less its offset, not weighted. A level not fitted is the reference."""
+        block = self.problem.block(positions, self._known_in_problem)
         return block[:, self.columns], block[:, -1]
 
     def weighted_block(self, positions: Rows) -> tuple[Floats, Floats]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from snakefit.arrays import Floats
 from snakefit.data.evaluate import numbers
-from snakefit.design.design import Products
 from snakefit.design.features import Numeric
+from snakefit.design.products import Products
 from snakefit.fitting.training import Training
 from snakefit.io.table import Rows
 from snakefit.linalg.extended import Double
@@ -31,30 +31,35 @@ class Estimates:
 
 def estimates(variant: Variant) -> Estimates:
     fit, training = variant.fit(), variant.training
+    if fit.basis:
+        return Estimates(np.zeros(0), fit.rss, np.nan, False)
     beta = training.expansion.coefficients(fit.theta) if fit.beta is None else fit.beta
-    factor, user_root = training.final, training.expansion.to_user @ fit.root
+    factor, user_root = training.factor, training.expansion.to_user @ fit.root
     spreads = np.linalg.norm(user_root, axis=1)
-    lengths = np.linalg.norm(factor.x, axis=0)
+    lengths = factor.x_lengths
     # Digits are counted against a coefficient or its standard error, whichever is larger.
     sizes = np.maximum(np.abs(beta), spreads * max(np.nan_to_num(fit.sigma), 1e-9 * np.linalg.norm(factor.y)))
     varying = (spreads > 0) & (sizes > 0)
-    if variant.settings.method == "ols":
+    if variant.estimator.least_squares:
         varying[factor.least_squares.aliased] &= variant.settings.solver == "pinv"
 
     def digits(errors: Floats) -> float:
         worst = np.max(np.abs(errors[varying]) / sizes[varying], initial=10**-_MOST_DIGITS)
         return max(float(np.floor(-10 * np.log10(worst)) / 10), 0.0)
 
-    if fit.status == "diverged":
+    # Rounding is not what limits an iterative solver.
+    if fit.status == "diverged" or not (variant.estimator.least_squares or variant.estimator.shrinks):
         return Estimates(beta, fit.rss, np.nan, False)
     # First-order effect of rounding in the columns' cross-products.
     reach = np.linalg.norm(factor.y) + lengths @ np.abs(fit.theta)
     errors = 4 * EPSILON * np.abs(user_root @ fit.root.T) @ lengths * reach if len(beta) <= 2000 else spreads * np.nan
     if fit.descent:
         errors = spreads * fit.descent.distance * np.sqrt(fit.rss) + errors
+    if training.problem.absorbed:
+        errors = errors + spreads * factor.residual_noise(fit.theta)
     expected = digits(errors) if np.isfinite(errors).all() else np.nan
     worthwhile = expected < _ENOUGH_DIGITS or fit.n * len(beta) <= _ALWAYS_REFINE_CELLS
-    if fit.beta is not None or not worthwhile:
+    if fit.beta is not None or training.problem.absorbed or not worthwhile:
         noise = factor.residual_noise(fit.theta)
         return Estimates(beta if fit.rss else _denoised(beta, spreads * noise), fit.rss, expected, False)
     theta, rss, reached = Double(fit.theta, np.zeros(len(beta))), fit.rss, 0.0

@@ -1,4 +1,4 @@
-"""One type II test and one generalised variance inflation factor for each term of a least-squares fit."""
+"""One test and one generalised variance inflation factor for each term of a fit without shrinkage."""
 
 from functools import cached_property
 
@@ -10,9 +10,12 @@ from snakefit.inference import schemas
 from snakefit.inference.inference import Inference
 from snakefit.linalg.factors import householder
 
+# An aliased column with a smaller share in a term has it by rounding.
+_TAKEN_OVER = 1e-8
+
 
 def anova(inference: Inference) -> list[schemas.Anova]:
-    tested = inference.least_squares and inference.variant.fit().status == "converged"
+    tested = inference.estimator.uncertainty == "sampling" and inference.variant.fit().status == "converged"
     return _Terms(inference).rows() if tested else []
 
 
@@ -24,7 +27,7 @@ def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
 
 
 class _Terms:
-    """Each term is tested in the model without the terms that contain it."""
+    """Type II tests a term in the model without the terms that contain it, and type III in the whole model."""
 
     def __init__(self, inference: Inference) -> None:
         self._inference, self.variant = inference, inference.variant
@@ -33,9 +36,11 @@ class _Terms:
     def rows(self) -> list[schemas.Anova]:
         if not self.variant.fit().df:
             return [schemas.Anova(term.name, len(self._kept([term]))) for term in self.design.terms]
-        found, uncertainty = self.training.final.least_squares, self._inference.covariance
-        interactions = [term for term in self.design.terms if len(term.factors) > 1]
-        rows = []
+        found, uncertainty = self.training.factor.least_squares, self._inference.covariance
+        interactions = [
+            term for term in self.design.terms if len(term.factors) > 1 and self.variant.settings.anova == 2
+        ]
+        effects, rows = self._inference.effects, []
         for term in self.design.terms:
             own = self._kept([term])
             containing = [other for other in interactions if set(term.factors) < set(other.factors)]
@@ -47,24 +52,27 @@ class _Terms:
             own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ found.root[own]
             rows_of_root = np.vstack([self._whitened(higher), own_rows])
             basis = np.linalg.qr(rows_of_root.T)[0]
-            wald = uncertainty.wald(basis, found.effects) - uncertainty.wald(basis[:, : len(higher)], found.effects)
-            squares = float(np.sum((found.effects @ basis[:, len(higher) :]) ** 2))
-            squares *= squares > self.training.final.y_noise**2
+            wald = uncertainty.wald(basis, effects) - uncertainty.wald(basis[:, : len(higher)], effects)
+            squares = float(np.sum((effects @ basis[:, len(higher) :]) ** 2))
+            if not self.variant.estimator.least_squares:
+                squares = np.nan
+            elif squares <= self.training.factor.y_noise**2:
+                squares = 0.0
             test = uncertainty.f_test(float(np.maximum(wald, 0)), len(testable))
             rows.append(schemas.Anova(term.name, len(testable), squares, *test, self._gvif(own)))
         return rows
 
     def _testable(self, columns: Integers, dropped: list[Term]) -> Floats:
         """The combinations of these columns that no aliased column would take over if the terms were dropped."""
-        found = self.training.final.least_squares
+        found = self.training.factor.least_squares
         others = np.setdiff1d(found.aliased, [column for term in dropped for column in range(term.start, term.stop)])
         if not len(others) or not len(columns):
             return np.eye(len(columns))
-        lengths = np.linalg.norm(self.training.final.x, axis=0)
-        others = others[lengths[others] > 0]
+        lengths = self.training.factor.x_lengths
+        others = others[(lengths > self.training.factor.x_noise)[others]]
         shares = (found.root[columns] @ found.projection[:, others]) * lengths[columns, None] / lengths[others]
         directions, values, _ = np.linalg.svd(shares)
-        return directions[:, np.count_nonzero(values > 1e-8) :].T * lengths[columns]
+        return directions[:, np.count_nonzero(values > _TAKEN_OVER) :].T * lengths[columns]
 
     def _kept(self, terms: list[Term]) -> Integers:
         columns = np.array([column for term in terms for column in range(term.start, term.stop)], int)
@@ -72,12 +80,12 @@ class _Terms:
 
     @cached_property
     def _is_kept(self) -> Mask:
-        return np.isin(np.arange(len(self.design.names)), self.training.final.least_squares.kept)
+        return np.isin(np.arange(len(self.design.names)), self.training.factor.least_squares.kept)
 
     @cached_property
     def _reference_roots(self) -> tuple[Floats, Floats]:
         root = (
-            self.training.final.least_squares.root
+            self.training.factor.least_squares.root
             if self.variant.settings.solver == "pinv"
             else self.variant.fit().root
         )
@@ -90,11 +98,12 @@ class _Terms:
 
     def _whitened(self, columns: Integers, known: Integers | None = None) -> Floats:
         """Rows that span the hypothesis on these coefficients. The working ones, where they do, are more accurate."""
-        return self._reference_roots[not self._self_contained(columns, known)][columns]
+        working, user = self._reference_roots
+        return (working if self._self_contained(columns, known) else user)[columns]
 
     def _gvif(self, columns: Integers) -> float:
         working, user = self._reference_roots
-        factor = self.training.final
+        factor = self.training.factor
         parts = self.training.expansion.to_working[:, columns].nonzero()[0]
         if self._self_contained(columns) and set(parts) - set(columns) <= ({0} if self.design.intercept else set()):
             x = factor.x[:, columns]

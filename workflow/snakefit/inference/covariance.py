@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc, ndtri, stdtrit
+from scipy.special import chdtrc, fdtrc
 
 from snakefit.arrays import Floats
-from snakefit.design.expansion import Expansion
 from snakefit.estimators.base import Fit
-from snakefit.fitting.scaling import Unseen
-from snakefit.linalg.influence import row_squares
+from snakefit.linalg.distributions import critical_value
+from snakefit.linalg.influence import row_squares, whiten  # noqa: F401
 
+# A standard error below this share of the classical one, or a direction below this share of another, is rounding.
 _NEGLIGIBLE = 1e-7
 
 
@@ -26,7 +26,8 @@ class Covariance:
     df: float
     spread: Floats | None = None
     blind: Floats | None = None
-    clusters: int | None = None
+    # The number of clusters in each clustering.
+    clusters: tuple[int, ...] = ()
 
     def sd(self, whitened: Floats) -> Floats:
         """The standard error of each row of `whitened`, a contrast times the fit's root."""
@@ -38,6 +39,12 @@ class Covariance:
         if self.blind is not None:
             unseen |= np.sqrt(row_squares(whitened @ self.blind)) > _NEGLIGIBLE * classical
         return np.where(unseen, np.nan, sd)
+
+    def matrix(self, whitened: Floats) -> Floats:
+        """The covariances of the rows of `whitened`, NaN for those without a standard error."""
+        root = whitened * self.sigma if self.spread is None else whitened @ self.spread
+        root[np.isnan(self.sd(whitened))] = np.nan
+        return root @ root.T
 
     def critical(self, level: float) -> float:
         return critical_value(level, self.df)
@@ -54,27 +61,10 @@ class Covariance:
         return np.nan if singular else float(np.sum((along @ left / values) ** 2))
 
     def f_test(self, wald: float, df: int) -> tuple[float, float]:
-        return (wald / df, float(fdtrc(df, self.df, wald / df))) if df else (np.nan, np.nan)
+        if not df:
+            return np.nan, np.nan
+        return wald / df, float(chdtrc(df, wald) if np.isinf(self.df) else fdtrc(df, self.df, wald / df))
 
 
-def critical_value(level: float, df: float) -> float:
-    return float(-(ndtri((1 - level) / 2) if np.isinf(df) else stdtrit(df, (1 - level) / 2)))
-
-
-def classical(fit: Fit, rss: float | None = None) -> Covariance:
-    if fit.noise_sd is not None:
-        return Covariance(fit.noise_sd, np.inf)
-    # With hardly any degrees of freedom left, a shrunk fit's residuals say nothing about the noise.
-    if fit.status != "converged" or (fit.penalty and fit.df < 1):
-        return Covariance(np.nan, fit.df)
-    return Covariance(float(np.sqrt(rss / fit.df)) if rss is not None and fit.df else fit.sigma, fit.df)
-
-
-def whiten_all(x: Floats, root: Floats, unseen: Unseen | None, expansion: Expansion) -> Floats:
-    """As `whiten`, for rows that may leave the span of the training rows."""
-    return whiten(x, root) if unseen is None else np.hstack([whiten(x, root), unseen.whiten(x, expansion)])
-
-
-def whiten(x: Floats, root: Floats) -> Floats:
-    """x @ root in column-major order, in which sums along rows are fast."""
-    return (root.T @ x.T).T
+def classical(fit: Fit) -> Covariance:
+    return Covariance(*fit.noise)

@@ -6,22 +6,21 @@ import numpy as np
 from scipy import sparse
 
 from snakefit.arrays import Floats
-from snakefit.data.evaluate import COMPARISONS
-from snakefit.design.design import Monomial, Products
+from snakefit.data.functions import STEPS
 from snakefit.design.features import Category, Numeric
+from snakefit.design.products import Monomial, Products
 from snakefit.fitting.training import Training
 from snakefit.inference import schemas
 from snakefit.inference.inference import Inference
 from snakefit.io.table import Rows, Values
 
 _STEP = 1e-5
-_JUMPS = (*COMPARISONS, "in", "not in", "and", "or", "not", "floor", "//", "%", "is_missing")
 
 
 def average_effects(inference: Inference) -> list[schemas.Effect]:
     """On the scale of the formula's left side, and as percentages for a log target."""
     fit, rate = inference.variant.fit(), inference.design.target.percent_rate
-    if not (found := list(_contrasts(inference.training))):
+    if fit.basis or not (found := list(_contrasts(inference.training))):
         return []
     contrasts = sparse.vstack([rows for _, _, rows in found], format="csr")
     estimate = np.where(inference.estimable(contrasts), contrasts @ fit.theta, np.nan)
@@ -44,6 +43,9 @@ def _contrasts(training: Training) -> Iterator[tuple[str, list[str], sparse.csr_
             columns_of.setdefault(index, []).append(column)
     features_of: dict[str, list[int]] = {}
     for index in columns_of:
+        # That a value was filled is no effect of it.
+        if design.imputes and design.features[index].expr.calls("is_missing"):
+            continue
         for name in design.features[index].expr.columns:
             features_of.setdefault(name, []).append(index)
     for name, indices in features_of.items():
@@ -53,7 +55,7 @@ def _contrasts(training: Training) -> Iterator[tuple[str, list[str], sparse.csr_
         first = features[0]
         if isinstance(first, Category) and len(features) == 1 and first.expr.kind == "column":
             labels, values = _level_contrasts(training, indices[0], first, monomials)
-        elif any(isinstance(f, Category) or any(node.calls(*_JUMPS) for node in f.expr.walk()) for f in features):
+        elif any(isinstance(f, Category) or any(node.calls(*STEPS) for node in f.expr.walk()) for f in features):
             # A step has no slope; its coefficient is its effect.
             continue
         elif isinstance(first, Numeric) and first.expr.kind == "column" and monomials == [((indices[0], 0, 1),)]:
@@ -84,11 +86,13 @@ def _level_contrasts(
         return np.array([np.sum(values * problem.weights(part)) for values in products])
 
     means = dict(
-        zip(distinct, np.sum(list(problem.map(sums, training.kept)), axis=0) / training.final.weight, strict=True)
+        zip(distinct, np.sum(list(problem.map(sums, training.kept)), axis=0) / training.factor.weight, strict=True)
     )
     at_level = np.zeros((len(category.levels), len(monomials)))
     for column, (monomial, other) in enumerate(zip(monomials, others, strict=True)):
         at_level[next(part for feature, part, _ in monomial if feature == index), column] = means[other]
+    if category.sum_coded:
+        at_level[category.reference] = -at_level.sum(axis=0)
     labels = [f"{level} − {category.levels[category.reference]}" for level in category.levels]
     del labels[category.reference]
     return labels, np.delete(at_level - at_level[category.reference], category.reference, axis=0)
@@ -98,7 +102,7 @@ def _mean_slopes(training: Training, name: str, monomials: list[Monomial]) -> Fl
     """Per unit and per 1%, by central differences, averaged over the rows where the slope is finite."""
     problem = training.problem
     whole = np.asarray(problem.reader()(name))
-    spread, positive = float(whole.std()) or 1.0, whole.min() > 0
+    spread, positive = float(np.nanstd(whole)) or 1.0, np.nanmin(whole) > 0
 
     def sums(part: Rows) -> tuple[Floats, float]:
         read = problem.reader(part)

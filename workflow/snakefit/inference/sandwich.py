@@ -1,123 +1,158 @@
-"""Sandwich covariances: heteroscedasticity-robust, clustered and Newey-West."""
+"""Sandwich covariances: heteroscedasticity-robust, clustered and Newey-West, for least squares and M-estimators."""
 
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
-from scipy import sparse
 
 from snakefit.arrays import Floats, Integers
 from snakefit.config.experiment import DependentErrors
-from snakefit.estimators.base import Fit
+from snakefit.estimators.base import Estimator, Fit
 from snakefit.fitting.training import Training
-from snakefit.inference.covariance import Covariance, classical, whiten
+from snakefit.inference.covariance import Covariance, classical
+from snakefit.inference.meat import meat
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import LEVERAGE_ONE, row_squares
+from snakefit.linalg.absorb import is_nested
+from snakefit.linalg.influence import LEVERAGE_ONE, row_squares, whiten
 
+# A unit with this share of a direction's leverage has all of it.
 _ALL_OF_IT = 1 - 1e-9
+# What rounding leaves in a direction without variance would pass for a small standard error.
+_NO_VARIANCE = 1e-14
+_POWERS = {"hc2": 0.5, "hc3": 1.0}
 
 
 def robust(
-    training: Training, fit: Fit, errors: str | DependentErrors, positions: Integers | None, clip: float = np.inf
+    training: Training, fit: Fit, estimator: Estimator, errors: str | DependentErrors, power: float | None = None
 ) -> Covariance:
-    """For a fit to these positions (None for all), with residuals beyond ±`clip` cut off as a Huber loss does."""
+    """Residuals are divided by (1 − leverage) to the `power`, which by default is that of the kind of errors."""
     result = classical(fit)
-    if errors == "classical" or not result.sigma > 0:
+    if not result.sigma > 0:
         return result
-    scores = _Scores(training, fit, {"hc2": 0.5, "hc3": 1.0}.get(str(errors), 0.0), clip)
-    if isinstance(errors, str):
-        meat = reduce(np.add, training.problem.map(scores.products, positions))
-        meat *= fit.n / fit.df if errors == "hc1" else 1
-        alone = np.flatnonzero(scores.leverage >= LEVERAGE_ONE)
-        result.blind = scores.whitened(alone).T
-    else:
-        meat = _dependent(scores, errors, np.arange(training.problem.n) if positions is None else positions, result)
-    values, vectors = np.linalg.eigh(meat)
-    # What rounding leaves in a direction without variance would pass for a small standard error.
-    result.spread = vectors * np.sqrt(np.where(values > 1e-14 * values.max(initial=0), values, 0))
+    scores = Scores(training, fit, estimator, _POWERS.get(str(errors), 0.0) if power is None else power)
+    if equations := scores.equations:
+        typical = np.sqrt(np.mean(equations.scores**2)) / (np.mean(equations.slopes) or np.nan)
+        result.sigma = float(typical if equations.sigma is None else equations.sigma)
+    if not result.sigma > 0 or (errors == "classical" and not (equations and equations.sigma is None)):
+        return result
+    found = meat(scores.rows, fit.root.shape[1], training.problem, errors, training.kept)
+    if not np.isfinite(found.matrix).all():
+        return Covariance(np.nan, result.df)
+    result.df, result.clusters = result.df if found.df is None else found.df, found.clusters
+    matrix = found.matrix * (fit.n / fit.df if errors == "hc1" else 1)
+    if found.clusters:
+        matrix *= (fit.n - 1) / (fit.df + nested_coefficients(training, found.units))
+    if scores.bread is not None:
+        matrix = scores.bread @ matrix @ scores.bread
+    result.spread = _two_way_root(training, fit, matrix) if len(found.clusters) == 2 else _root(matrix)
+    confined = [scores.confined(units) for units in found.units] or [scores.confined(None)]
+    result.blind = np.vstack([scores.flat, *confined]).T
     return result
 
 
-class _Scores:
-    """Each row's whitened columns times its residual. Leverages are noted on the way."""
+def nested_coefficients(training: Training, clusters: list[Integers]) -> int:
+    """The dummies and absorbed effects whose levels each lie in one cluster. fixest does not count them."""
+    problem, design, nested = training.problem, training.design, 0
+    if problem.absorbed:
+        nested = problem.absorbed.df + 1 - problem.absorbed.absorber.parameters(clusters)
+    kept = [design.monomials[column] for column in training.factor.least_squares.kept]
+    for index, category in design.categories.items():
+        dummies = sum(len(monomial) == 1 and monomial[0][0] == index for monomial in kept)
+        if dummies and any(is_nested(problem.codes(category)[training.kept_rows], codes) for codes in clusters):
+            # One of them may stand for the intercept.
+            nested += min(dummies, int(np.count_nonzero(training.level_counts(index))) - 1)
+    return int(nested)
 
-    def __init__(self, training: Training, fit: Fit, power: float, clip: float) -> None:
-        self.training, self.fit, self._power, self._clip = training, fit, power, clip
-        self.leverage = np.zeros(training.problem.n)
+
+def _root(matrix: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.sqrt(np.where(values > _NO_VARIANCE * values.max(initial=0), values, 0))
+
+
+def _two_way_root(training: Training, fit: Fit, matrix: Floats) -> Floats:
+    """A difference of covariances may not be one. As in fixest, negative eigenvalues in the user's units become 0."""
+    first = 1 if training.problem.absorbed else 0
+    slopes, values = matrix[first:, first:], np.linalg.eigvalsh(matrix[first:, first:])
+    if values.min(initial=0) >= -_NO_VARIANCE * values.max(initial=0):
+        return _root(matrix)
+    to_user = (training.expansion.to_user @ fit.root)[training.factor.least_squares.kept][first:, first:]
+    return np.pad(np.linalg.solve(to_user, _root(to_user @ slopes @ to_user.T)), ((first, 0), (0, 0)))
+
+
+class Scores:
+    """Each fitted row's whitened columns times its residual, or an M-estimator's score. Leverages are noted."""
+
+    def __init__(self, training: Training, fit: Fit, estimator: Estimator, power: float = 0.0) -> None:
+        self.training, self.fit, self._power, problem = training, fit, power, training.problem
+        self.equations, self._leverage = None, np.zeros(problem.n)
+        if not estimator.least_squares:
+            self.equations = estimator.equations(training, fit, problem.gather(self._residuals, training.kept))
+
+    def _residuals(self, part: Rows) -> Floats:
+        x, y = self.training.weighted_block(part)
+        return y - x @ self.fit.theta
+
+    def _by_position(self, values: Floats) -> Floats:
+        spread = np.zeros(self.training.problem.n)
+        spread[self.training.kept_rows] = values
+        return spread
+
+    @cached_property
+    def _scores(self) -> Floats | None:
+        return self._by_position(self.equations.scores) if self.equations else None
 
     def whitened(self, part: Rows) -> Floats:
         return whiten(self.training.weighted_block(part)[0], self.fit.root)
 
     def rows(self, part: Rows) -> Floats:
         x, y = self.training.weighted_block(part)
-        whitened = whiten(x, self.fit.root)
-        self.leverage[part] = leverage = row_squares(whitened)
-        residuals = np.clip(y - x @ self.fit.theta, -self._clip, self._clip)
-        whitened *= (residuals / np.where(leverage < LEVERAGE_ONE, 1 - leverage, np.inf) ** self._power)[:, None]
+        whitened, absorbed = whiten(x, self.fit.root), self.training.problem.absorbed
+        self._leverage[part] = leverage = row_squares(whitened)
+        scores = y - x @ self.fit.theta if self._scores is None else self._scores[part]
+        if self._power:
+            leverage = leverage + absorbed.leverage[part] if absorbed else leverage
+            scores = scores / np.where(leverage >= LEVERAGE_ONE, np.inf, 1 - leverage) ** self._power
+        whitened *= scores[:, None]
         return whitened
 
-    def products(self, part: Rows) -> Floats:
-        rows = self.rows(part)
-        return rows.T @ rows
+    @cached_property
+    def _curvature(self) -> tuple[Floats, Floats] | None:
+        """The eigenvalues and vectors of Σ slope · zzᵀ, which for least squares is the identity."""
+        if not self.equations:
+            return None
+        slopes = self._by_position(self.equations.slopes)
+        blocks = self.training.problem.map(
+            lambda part: ((z := self.whitened(part)).T * slopes[part]) @ z, self.training.kept
+        )
+        values, vectors = np.linalg.eigh(reduce(np.add, blocks))
+        return np.where(values > (1 - _ALL_OF_IT) * values.max(initial=0), values, np.inf), vectors
 
+    @property
+    def bread(self) -> Floats | None:
+        """What takes a sum of scores to whitened coefficients. None stands for the identity."""
+        if not self._curvature:
+            return None
+        values, vectors = self._curvature
+        return vectors / values @ vectors.T
 
-def _dependent(scores: _Scores, errors: DependentErrors, positions: Integers, result: Covariance) -> Floats:
-    """The middle of the sandwich. Rows of one cluster, or of one time, are added up first."""
-    problem, fit = scores.training.problem, scores.fit
-    name = errors.cluster or problem.folds.validation.time
-    units = problem.ranks(name, positions) if name else np.arange(len(positions))
-    order = np.argsort(units, kind="stable")
-    positions, units, count = positions[order], units[order], int(units.max()) + 1
-    rank = fit.root.shape[1]
-    totals, windows, meat = _UnitSums(units, rank), _WindowSums(errors.hac or 0, rank), np.zeros((rank, rank))
-    for block in problem.map(scores.rows, positions):
-        meat += (sums := windows.add(totals.add(block))).T @ sums
-    meat += (sums := np.vstack([windows.add(totals.finish()), windows.finish()])).T @ sums
-    if errors.cluster or count < fit.n:
-        result.df = count - 1
-    if errors.cluster:
-        result.clusters = count
-        meat *= count / max(count - 1, 1) * (fit.n - 1) / fit.df
-    # Residuals add to zero along a direction that lies within one unit, such as its own dummy, and so show nothing.
-    edges = np.searchsorted(units, np.arange(count + 1))
-    blind = [np.zeros((0, rank))]
-    for unit in np.flatnonzero(np.bincount(units, scores.leverage[positions]) > _ALL_OF_IT):
-        factor = problem.factor_of(scores.whitened, positions[edges[unit] : edges[unit + 1]])
-        shares, mixes = np.linalg.eigh(factor @ factor.T)
-        blind.append(mixes[:, shares > _ALL_OF_IT].T @ factor)
-    result.blind = np.vstack(blind).T
-    return meat
+    @property
+    def flat(self) -> Floats:
+        """The directions in which the loss has no curvature."""
+        if not self._curvature:
+            return np.zeros((0, self.fit.root.shape[1]))
+        values, vectors = self._curvature
+        return vectors.T[np.isinf(values)]
 
-
-class _UnitSums:
-    """The total of each unit, from blocks of rows sorted by unit."""
-
-    def __init__(self, units: Integers, width: int) -> None:
-        self._starts = np.append(True, units[1:] != units[:-1])
-        self._open = np.zeros(width)
-
-    def add(self, block: Floats) -> Floats:
-        groups, self._starts = np.cumsum(self._starts[: len(block)]), self._starts[len(block) :]
-        totals = sparse.csr_array((np.ones(len(block)), (groups, np.arange(len(block))))) @ block
-        totals[0] += self._open
-        self._open = totals[-1]
-        return totals[:-1]
-
-    def finish(self) -> Floats:
-        return self._open[None]
-
-
-class _WindowSums:
-    """Sums over every window of lags + 1 rows. Their cross-products carry exactly Bartlett's weights."""
-
-    def __init__(self, lags: int, width: int) -> None:
-        self._tail = np.zeros((lags + 1, width))
-
-    def add(self, block: Floats) -> Floats:
-        if (window := len(self._tail)) == 1:
-            return block
-        rows = np.vstack([self._tail, block])
-        self._tail, running = rows[-window:], np.cumsum(rows, axis=0)
-        return (running[window:] - running[:-window]) / np.sqrt(window)
-
-    def finish(self) -> Floats:
-        return self.add(np.zeros_like(self._tail))
+    def confined(self, units: Integers | None) -> Floats:
+        """The directions that lie within one row or unit, such as its own dummy. Residuals add to zero along them."""
+        problem, kept = self.training.problem, self.training.kept
+        if units is None:
+            return self.whitened(np.flatnonzero(self._leverage >= LEVERAGE_ONE))
+        heavy = np.bincount(units, self._leverage[self.training.kept_rows]) > _ALL_OF_IT
+        members = np.flatnonzero(heavy[units]) if heavy.any() else np.zeros(0, int)
+        members = members[np.argsort(units[members], kind="stable")]
+        directions = [np.zeros((0, self.fit.root.shape[1]))]
+        for own in np.split(members, np.flatnonzero(np.diff(units[members])) + 1) if len(members) else ():
+            factor = problem.factor_of(self.whitened, own if kept is None else kept[own])
+            shares, mixes = np.linalg.eigh(factor @ factor.T)
+            directions.append(mixes[:, shares > _ALL_OF_IT].T @ factor)
+        return np.vstack(directions)

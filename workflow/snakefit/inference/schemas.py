@@ -8,7 +8,7 @@ from msgspec import Struct, field
 class Summary(Struct, kw_only=True):
     selected: bool
     n: int
-    rank: int
+    rank: int | None
     df_resid: float
     train_mse: float
     r2: float
@@ -36,6 +36,28 @@ class Summary(Struct, kw_only=True):
     prior_sd: float | None
     log_evidence: float | None
     status: str
+    within_r2: float
+    cv_pinball: float
+
+
+class Facts(Struct, kw_only=True):
+    """What really ran, for the words of a report."""
+
+    target: str
+    left_side: str
+    singletons: int
+    folds: int
+    clusters: int | None
+    clusters_2: int | None
+    tuned: bool
+    intervals: str
+    unscorable: str | None
+
+
+class Importance(Struct):
+    predictor: str
+    importance: float
+    share: float
 
 
 class Coefficient(Struct):

@@ -1,93 +1,86 @@
 """Whether a least-squares conclusion survives other errors, other rows and a robust fit."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
 
+import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
-from snakefit.config.experiment import DependentErrors
-from snakefit.estimators.base import Fit, least_squares_fit
+from snakefit.estimators import estimator_of
+from snakefit.estimators.base import Estimator, Fit
 from snakefit.fitting.training import Training
-from snakefit.inference import sandwich, schemas
+from snakefit.inference import sandwich
 from snakefit.inference.covariance import Covariance
 from snakefit.inference.inference import Inference
-from snakefit.io.table import Rows
-
-_HUBER = 1.345
-_NORMAL_MAD = 0.6745
-_MOST_STEPS = 500
+from snakefit.inference.meat import clusters_of
+from snakefit.inference.schemas import Sensitivity
 
 
-def sensitivity(inference: Inference, flagged: Integers) -> list[schemas.Sensitivity]:
-    if not inference.least_squares or np.isnan(inference.covariance.sigma):
+@dataclass
+class _Refit:
+    n: int
+    beta: Floats
+    margin: Floats
+
+    @property
+    def judged(self) -> np.ndarray:
+        return np.isfinite(self.beta + self.margin) & (self.margin > 0)
+
+    @property
+    def significant(self) -> np.ndarray:
+        return np.abs(self.beta) > self.margin
+
+
+def sensitivity(inference: Inference, flagged: Integers) -> list[Sensitivity]:
+    if not inference.estimator.least_squares or np.isnan(inference.covariance.sigma):
         return []
-    names, expansion = inference.design.names, inference.training.expansion
-    rows = []
-    for label, fit, uncertainty, aliased in _refits(inference, flagged):
-        same = fit is inference.variant.fit()
-        beta = inference.estimates().beta.copy() if same else expansion.coefficients(fit.theta)
-        beta[aliased] = np.nan
-        margin = uncertainty.critical(inference.settings.level) * uncertainty.sd(expansion.to_user @ fit.root)
-        significant, judged = np.abs(beta) > margin, np.isfinite(beta + margin) & (margin > 0)
-        if label == "as_fitted":
-            first_beta, first_significant, first_judged = beta, significant, judged
-        flipped, changed = beta * first_beta < 0, (significant != first_significant) & judged & first_judged
-        rows.append(
-            [
-                schemas.Sensitivity(
-                    name, label, fit.n, b, b - m, b + m, bool(flip and first_judged[i]), bool(changed[i])
-                )
-                for i, (name, b, m, flip) in enumerate(zip(names, beta.tolist(), margin.tolist(), flipped, strict=True))
-            ]
-        )
-    return [row for by_term in zip(*rows, strict=True) for row in by_term]
+    refits, columns = dict(_refits(inference, flagged)), []
+    first = refits["as_fitted"]
+    for label, refit in refits.items():
+        flipped = (refit.beta * first.beta < 0) & first.judged
+        changed = (refit.significant != first.significant) & refit.judged & first.judged
+        parts = [refit.beta, refit.beta - refit.margin, refit.beta + refit.margin, flipped, changed]
+        rows = zip(inference.design.names, *(part.tolist() for part in parts), strict=True)
+        columns.append([Sensitivity(name, label, refit.n, *values) for name, *values in rows])
+    return [column[index] for index in np.flatnonzero(inference.reported) for column in columns]
 
 
-def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, Fit, Covariance, Integers]]:
-    training, fit, errors = inference.training, inference.variant.fit(), inference.settings.errors
-    problem, aliased = training.problem, training.final.least_squares.aliased
-    yield "as_fitted", fit, inference.covariance, aliased
-    hc3 = inference.covariance if errors == "hc3" else sandwich.robust(training, fit, "hc3", training.kept)
-    yield "hc3", fit, hc3, aliased
-    others = np.delete(np.arange(problem.n), flagged) if len(flagged) else None
-    for label, positions in (("with_flagged", None), ("without_flagged", others)):
-        if (n := problem.n if positions is None else len(positions)) == fit.n:
-            yield label, fit, inference.covariance, aliased
-        elif n:
-            factor = training.factor_of(positions)
-            refit = least_squares_fit(training, factor)
-            yield label, refit, sandwich.robust(training, refit, errors, positions), factor.least_squares.aliased
-    whole = training.untrimmed(training.everything)
-    yield "huber", *_huber(training, least_squares_fit(training, whole), errors), whole.least_squares.aliased
+def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, _Refit]]:
+    training, fit, settings = inference.training, inference.variant.fit(), inference.settings
+
+    def summarised(rows: Training, refit: Fit, uncertainty: Covariance) -> _Refit:
+        beta = inference.estimates().beta.copy() if refit is fit else rows.expansion.coefficients(refit.theta)
+        beta[rows.factor.least_squares.aliased] = np.nan
+        margin = uncertainty.critical(settings.level) * uncertainty.sd(rows.expansion.to_user @ refit.root)
+        return _Refit(refit.n, beta, margin)
+
+    def refitted(rows: Training, estimator: Estimator) -> _Refit:
+        refit = estimator.fit(rows)
+        return summarised(rows, refit, sandwich.robust(rows, refit, estimator, settings.errors))
+
+    as_fitted = summarised(training, fit, inference.covariance)
+    yield "as_fitted", as_fitted
+    if settings.errors == "hc3":
+        yield "hc3", as_fitted
+    elif not _has_cluster_effects(inference):
+        # Rows that depend on each other still do.
+        errors = "hc3" if isinstance(settings.errors, str) else settings.errors
+        yield "hc3", summarised(training, fit, sandwich.robust(training, fit, inference.estimator, errors, power=1.0))
+    exact = msgspec.structs.replace(settings, solver="exact")
+    whole = training if training.kept is None else training.on_rows(None)
+    others = whole.fitted.copy()
+    others[flagged] = False
+    for label, rows in (("with_flagged", whole), ("without_flagged", training.on_rows(others))):
+        if rows.n:
+            yield label, as_fitted if rows.n == training.n else refitted(rows, estimator_of(exact))
+    if not training.problem.absorbed and find_spec("snakefit.estimators.huber"):
+        yield "huber", refitted(whole, estimator_of(msgspec.structs.replace(exact, method="huber")))
 
 
-def _huber(training: Training, fit: Fit, errors: str | DependentErrors) -> tuple[Fit, Covariance]:
-    """Huber's estimate on all rows with the MAD as scale, and its large-sample errors of the configured kind."""
-    problem = training.problem
-    residuals = np.empty(problem.n)
-    scale = np.inf
-
-    def clipped_gradient(part: Rows) -> Floats:
-        x, y = training.weighted_block(part)
-        residuals[part] = y - x @ fit.theta
-        return np.clip(residuals[part], -_HUBER * scale, _HUBER * scale) @ x
-
-    # Steps on the clipped residuals reuse the least-squares factor, so each costs one light pass.
-    for _ in range(_MOST_STEPS):
-        step = sum(problem.map(clipped_gradient)) @ fit.root
-        previous, scale = scale, float(np.median(np.abs(residuals))) / _NORMAL_MAD
-        if not fit.rss or scale < 1e-12 * fit.sigma:
-            return fit, Covariance(0.0 if not fit.rss else np.nan, fit.df)
-        # Dividing by the share of unclipped rows comes close to a Newton step, and above a half it stays stable.
-        inside = float(np.mean(np.abs(residuals) <= _HUBER * scale))
-        fit.theta = fit.theta + fit.root @ step / max(inside, 0.6)
-        if np.linalg.norm(step) < 1e-4 * scale and abs(previous - scale) < 1e-4 * scale:
-            break
-    if (found := sandwich.robust(training, fit, errors, None, _HUBER * scale)).spread is not None:
-        found.spread /= inside
-        # Only `sd`'s test for a vanishing error uses it, and outliers would inflate the least-squares one.
-        found.sigma = scale
-        return fit, found
-    clipped = np.clip(residuals, -_HUBER * scale, _HUBER * scale)
-    correction = 1 + fit.edf * (1 - inside) / (inside * (fit.n - 1))
-    return fit, Covariance(float(np.sqrt(clipped @ clipped / fit.df)) * correction / inside, fit.df)
+def _has_cluster_effects(inference: Inference) -> bool:
+    """Their leverage is no sign that a clustered error is too small, so hc3's correction would inflate it."""
+    training = inference.training
+    clusters = [clusters_of(training.problem, name, training.kept_rows) for name in inference.settings.clusters]
+    return bool(clusters) and sandwich.nested_coefficients(training, clusters) > 0

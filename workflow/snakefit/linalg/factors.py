@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from scipy.sparse.linalg import svds
 
 from snakefit.arrays import Floats
 
@@ -11,6 +12,7 @@ from snakefit.arrays import Floats
 # taken twice, and past the second Householder QR, which is several times slower, takes over.
 _MOST_INFLATION, _MOST_INFLATION_TWICE = 1e4, 1e11
 _CHEAP_WORK = 200_000
+_DENSE_COLUMNS = 200
 
 
 def householder(rows: Floats) -> Floats:
@@ -60,6 +62,12 @@ def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
 def lengths(columns: Floats) -> Floats:
     """The length of a vector, or of each column of a matrix."""
     return np.sqrt(np.einsum("i...,i...->...", columns, columns))
+
+
+def largest_singular_value(matrix: Floats) -> float:
+    if min(matrix.shape) <= _DENSE_COLUMNS:
+        return float(np.linalg.norm(matrix, 2))
+    return float(svds(matrix, 1, v0=np.ones(min(matrix.shape)), return_singular_vectors=False)[0])
 
 
 class Accumulator:

@@ -11,6 +11,11 @@ def row_squares(matrix: Floats) -> Floats:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
+def whiten(x: Floats, root: Floats) -> Floats:
+    """x @ root in column-major order, in which sums along rows are fast."""
+    return (root.T @ x.T).T
+
+
 def slack(leverage: Floats) -> Floats:
     return np.where(leverage < LEVERAGE_ONE, 1 - leverage, np.nan)
 

@@ -45,12 +45,14 @@ class LeastSquares:
         return vectors
 
 
-def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float) -> LeastSquares:
+def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float, priority: Integers | None = None) -> LeastSquares:
+    """`priority` orders the columns for deciding which are the earlier ones."""
     kept = np.flatnonzero(lengths(x) > noise_x)
     found = _solve_on(kept, x, y) if len(kept) <= len(x) else None
     # Column j of the root makes a unit vector from the columns up to j. If their noise could too, j adds nothing.
     if found is None or not np.all(noise_x @ np.abs(found.root) < 1):
-        found = _solve_on(_independent(x, noise_x, kept), x, y)
+        candidates = kept if priority is None else priority[np.isin(priority, kept)]
+        found = _solve_on(np.sort(_independent(x, noise_x, candidates)), x, y)
         assert found
     found.perfect = bool(np.sqrt(found.rss) <= noise_y + noise_x @ np.abs(found.theta))
     found.rss *= not found.perfect

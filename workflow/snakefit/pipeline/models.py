@@ -20,9 +20,8 @@ from snakefit.pipeline.hashes import require_unchanged
 from snakefit.pipeline.job import Job
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
-from snakefit.results.model import FILE_NAME, save_no_model
-from snakefit.results.new_rows import prediction_source
 from snakefit.results.results import Results
+from snakefit.results.saved.files import FILE_NAME, save_model
 from snakefit.results.tables import TABLES, Labelled
 from snakefit.validation.grid_search import GridSearch
 
@@ -58,10 +57,7 @@ def fit(job: Job) -> None:
 def cross_validate(job: Job) -> None:
     results = open_results(job)
     storage.write_bytes(job.output("held_out"), storage.encode(results.experiment.held_out()))
-    if model := results.model():
-        model.save(job.output(FILE_NAME))
-    else:
-        save_no_model(job.output(FILE_NAME))
+    save_model(results.model(), job.output(FILE_NAME))
     _finish(job, results)
 
 
@@ -84,11 +80,10 @@ def diagnose(job: Job) -> None:
 
 
 def predict(job: Job) -> None:
-    from snakefit.io.read import read_table
+    from snakefit.io.new import read_new_rows
 
     results, path = open_results(job), job.output("predictions.csv")
-    designs = [variant.design for variant in results.variants]
-    source = prediction_source(str(results.experiment.plan.predict), job.setting("dataset"), designs)
+    source = str(results.experiment.plan.predict)
     doubtful = Counter[str]()
 
     def counting(block: output.Block) -> output.Block:
@@ -97,11 +92,13 @@ def predict(job: Job) -> None:
         return block
 
     with tempfile.TemporaryDirectory() as scratch:
-        output.write_blocks(path, map(counting, results.predictions(read_table(source, Path(scratch, "table")))))
-    require_unchanged(source.path, job.setting("sha256"))
+        output.write_blocks(
+            path, map(counting, results.predictions(read_new_rows(source, results.rules, Path(scratch, "table"))))
+        )
+    require_unchanged(source, job.setting("sha256"))
     if doubtful["extrapolated"]:
         message = "rows of %s unlike the training rows: %d, of which %d with a new level. See `extrapolated` in %s"
-        logging.getLogger("snakefit").info(message, source.path, *doubtful.values(), path)
+        logging.getLogger("snakefit").info(message, source, *doubtful.values(), path)
 
 
 def _finish(job: Job, results: Results) -> None:

@@ -14,7 +14,6 @@ from snakefit.config.plan import ExperimentPlan
 from snakefit.data.evaluate import parse_for
 from snakefit.design.formula import parse_formula
 from snakefit.errors import SnakefitError, within
-from snakefit.io.read import read_table
 from snakefit.io.table import StoredTable, Table
 from snakefit.pipeline import data
 from snakefit.pipeline.job import Job, ahead
@@ -104,17 +103,13 @@ class _Preflight:
                     table.require([column])
 
     def _check_values(self, name: str) -> None:
+        from snakefit.io.new import read_new_rows
         from snakefit.pipeline import models
-        from snakefit.results.new_rows import check_new_rows, prediction_source
 
         with self.noting("experiments", name, "formula"):
             made = self._run_ahead(models.design, f"fit/{name}")
             if settings := self._settings.get(f"predict/{name}"):
                 job = Job("", {"": settings, "c": self._settings[f"clean/{self.name}"]}, self._inputs + made)
-                designs = [setup.design for setup in models.open_experiment(job).setups().values()]
                 with self.noting("experiments", name, "predict"), tempfile.TemporaryDirectory() as scratch:
-                    source = prediction_source(job.setting("experiment").predict, self._dataset, designs)
-                    new = read_table(source, Path(scratch, "table"))
-                    for design in designs:
-                        new.require(design.variables)
-                        check_new_rows(design, new)
+                    rules = models.open_results(job).rules
+                    read_new_rows(job.setting("experiment").predict, rules, Path(scratch, "table"))

@@ -1,45 +1,70 @@
-"""A fitted model that predicts without its training data, and its file format."""
+"""A fitted model that predicts without its training data."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from snakefit import storage
 from snakefit.arrays import Floats, Mask
 from snakefit.data.evaluate import Reader
 from snakefit.design.design import Design
 from snakefit.design.expansion import Expansion
-from snakefit.design.target import Smear
+from snakefit.design.learnt import LearntBasis
+from snakefit.design.smearing import Smear
+from snakefit.design.target import Target
 from snakefit.errors import SnakefitError
-from snakefit.fitting.scaling import Unseen
-from snakefit.inference.covariance import Covariance, critical_value, whiten, whiten_all
+from snakefit.fitting.absorbed import LevelEffects
+from snakefit.fitting.scaling import Unseen, whiten_all
+from snakefit.inference.contributions import Contributions
+from snakefit.inference.covariance import Covariance
+from snakefit.io.rules import Rules
 from snakefit.io.table import Table
-from snakefit.linalg.influence import row_squares
+from snakefit.linalg.absorb import total_effect
+from snakefit.linalg.distributions import critical_value
+from snakefit.linalg.influence import row_squares, whiten
 from snakefit.parallel import ordered_map
-from snakefit.results.new_rows import check_new_rows
+from snakefit.results.new_rows import with_reasons
+from snakefit.validation.calibration import Calibration
 
-FORMAT = 1
-FILE_NAME = "model.msgpack"
 _BLOCK_CELLS = 1 << 20
+# A row that passes a limit, or breaks a dependency, by less than this share does so by rounding.
+_ROUNDING = 1e-8
 
 
 class Hull(msgspec.Struct):
     """Where the training rows lie: within a leverage, and on the dependencies that their columns obey."""
 
-    root: Floats
+    # None stands for the fit's own.
+    root: Floats | None
     leverage: float
     dependencies: Floats
 
-    def outside(self, x: Floats) -> Mask:
-        broken = np.abs(x @ self.dependencies) > 1e-8 * (1 + np.abs(x) @ np.abs(self.dependencies))
-        return (row_squares(whiten(x, self.root)) > self.leverage * (1 + 1e-8)) | broken.any(axis=1)
+
+class Unbiased(msgspec.Struct):
+    """Least squares on the same columns. A penalised fit's bias is unknown, so its band must hold this one's."""
+
+    theta: Floats
+    root: Floats
+    covariance: Covariance
+    dependencies: Floats
 
 
-class Model(msgspec.Struct, dict=True):
-    """Changing this type, or one that it holds, changes the file format: see docs/architecture.md."""
+@dataclass
+class _Linear:
+    """Rows on the scale of the left side: the fit, its variance, and the confidence interval."""
+
+    fit: Floats
+    variance: Floats
+    low: Floats
+    high: Floats
+    outside: Mask
+    unseen: Mask
+
+
+class Model(msgspec.Struct, dict=True, kw_only=True):
+    """`saved.schema` is what a file holds of it."""
 
     variant: str
     method: str
@@ -47,69 +72,111 @@ class Model(msgspec.Struct, dict=True):
     estimates: Floats
     theta: Floats
     root: Floats
-    unseen: Unseen | None
     covariance: Covariance
-    residual_df: float
+    noise_sd: float
+    noise_df: float
     level: float
     weights: str | None
     mean_weight: float
+    fits_mean: bool
     known_levels: dict[int, Mask]
     smear: Smear | None
-    hull: Hull
-    format: int = FORMAT
+    hull: Hull | None
+    unseen: Unseen | None
+    unbiased: Unbiased | None
+    calibration: Calibration | None
+    effects: LevelEffects | None
+    basis: LearntBasis | None
+    piece_means: Floats | None
+    rules: Rules
 
-    def save(self, path: Path) -> None:
-        storage.write_bytes(path, storage.encode(self))
+    @property
+    def target(self) -> Target:
+        return self.basis.target if self.basis else self.design.target
 
-    @cached_property
-    def _expansion(self) -> Expansion:
-        return Expansion(self.design)
-
-    def whiten(self, x: Floats) -> Floats:
-        return whiten_all(x, self.root, self.unseen, self._expansion)
-
-    def bands(self, x: Floats, weights: Floats | None = None) -> dict[str, Floats]:
-        """The fit, with its confidence and prediction intervals, in the target's own units."""
-        target, covariance = self.design.target, self.covariance
-        centre, sd = x @ self.theta + target.shift, covariance.sd(self.whiten(x))
-        noise = covariance.sigma**2 / (self.mean_weight if weights is None else weights)
-        margin = covariance.critical(self.level) * sd
-        spread = critical_value(self.level, self.residual_df) * np.sqrt(sd**2 + noise)
-        means = [target.mean(centre + sign * margin, self.smear, monotone=True) for sign in (-1, 1)]
-        values = [target.undo(centre + sign * spread) for sign in (-1, 1)]
-        return {
-            "fit": target.mean(centre, self.smear),
-            "ci_low": np.minimum(*means),
-            "ci_high": np.maximum(*means),
-            "pi_low": np.minimum(*values),
-            "pi_high": np.maximum(*values),
-        }
-
-    def predict(self, table: Table) -> Iterator[dict[str, np.ndarray]]:
-        """Blocks of the predictions table. A row that lacks a needed value has NaN, and is not `extrapolated`."""
+    def predict(self, table: Table, explain: bool = False) -> Iterator[dict[str, np.ndarray]]:
+        """Blocks of the predictions table. A row without a prediction has a `reason`, and is not `extrapolated`."""
         n_rows = table.layout.n_rows
-        complete = check_new_rows(self.design, table)
+        table, reasons = with_reasons(self.design, table)
+        complete = reasons.codes < 0
         weighted = self.weights in table.layout.columns and table.layout.columns[self.weights].kind == "number"
-        size = max(_BLOCK_CELLS // len(self.theta), 1)
+        size = max(_BLOCK_CELLS // max(len(self.root), 4 * len(self.design.features), 1), 1)
 
         def predict_block(start: int) -> dict[str, np.ndarray]:
             usable = complete[start : start + size]
             rows = start + np.flatnonzero(usable)
-            part = slice(start, start + size) if usable.all() else rows
-            read = partial(table.read, rows=part)
-            unseen = self._new_levels(read, len(rows))
-            x, weights = self.design.matrix(read, len(rows), self.known_levels), None
+            read, weights = partial(table.read, rows=slice(start, start + size) if usable.all() else rows), None
             if weighted:
-                given = np.asarray(table.read(str(self.weights), part))
+                given = np.asarray(read(str(self.weights)))
                 weights = np.where(given > 0, given, self.mean_weight)
-            found = self.bands(x, weights) | {"extrapolated": self.hull.outside(x) | unseen, "unseen_level": unseen}
+            found = self.bands(read, len(rows), weights) | (self.explain(read, len(rows)) if explain else {})
             columns = {"row": np.arange(start, start + len(usable)) + 1}
             for name, values in found.items():
                 columns[name] = np.full(len(usable), False if values.dtype == bool else np.nan)
                 columns[name][usable] = values
-            return columns
+            return columns | {"reason": reasons.texts(slice(start, start + size))}
 
         return ordered_map(predict_block, range(0, n_rows, size), "blocks of predictions")
+
+    def bands(self, read: Reader, n_rows: int, weights: Floats | None = None) -> dict[str, np.ndarray]:
+        """The fit with its confidence and prediction intervals, in the target's own units, and the flags."""
+        target, linear = self.target, self._linear(read, n_rows)
+        weight = self.mean_weight if weights is None else weights
+
+        def mean(values: Floats) -> Floats:
+            return self.smear.mean(target, values, weight) if self.smear else target.undo(values)
+
+        fit, means = mean(linear.fit), [mean(linear.low), mean(linear.high)]
+        ci_low, ci_high = np.minimum(*means), np.maximum(*means)
+        if self.calibration:
+            ends = self.calibration.interval(self.design.target, fit, weight)
+            if self.fits_mean:
+                ends = np.minimum(ends[0], fit), np.maximum(ends[1], fit)
+            # Held-out errors say nothing of rows unlike the training rows, where the fit itself is less sure.
+            theory = self._normal_interval(linear, weight)
+            low = np.where(linear.outside, np.fmin(ends[0], theory[0]), ends[0])
+            high = np.where(linear.outside, np.fmax(ends[1], theory[1]), ends[1])
+        else:
+            low, high = self._normal_interval(linear, weight)
+        flags = {"extrapolated": linear.outside | linear.unseen, "unseen_level": linear.unseen}
+        return {"fit": fit, "ci_low": ci_low, "ci_high": ci_high, "pi_low": low, "pi_high": high} | flags
+
+    def _normal_interval(self, linear: _Linear, weight: Floats | float) -> tuple[Floats, Floats]:
+        reach = critical_value(self.level, self.noise_df) * np.sqrt(linear.variance + self.noise_sd**2 / weight)
+        ends = self.target.undo(linear.fit - reach), self.target.undo(linear.fit + reach)
+        return np.minimum(*ends), np.maximum(*ends)
+
+    def _linear(self, read: Reader, n_rows: int) -> _Linear:
+        critical = self.covariance.critical(self.level)
+        if basis := self.basis:
+            fit, sd = (
+                basis.linear(read, n_rows),
+                self.covariance.sigma * np.sqrt(basis.variance(read, n_rows, self.root)),
+            )
+            flags = basis.outside(read, n_rows), basis.unseen(read, n_rows)
+            return _Linear(fit, sd**2, fit - critical * sd, fit + critical * sd, *flags)
+        x, unseen = self.design.matrix(read, n_rows, self.known_levels), self._new_levels(read, n_rows)
+        offset, codes = np.full(n_rows, self.target.shift), [effect.codes(read) for effect in self.design.absorbed]
+        if self.effects:
+            x -= total_effect(self.effects.in_columns, codes)
+            offset += total_effect(self.effects.in_target, codes)
+            unseen |= self.effects.undetermined(codes)
+        fit, whitened = x @ self.theta + offset, whiten_all(x, self.root, self.unseen, self._expansion)
+        sd, leverage = self.covariance.sd(whitened), row_squares(whitened)
+        low, high = fit - critical * sd, fit + critical * sd
+        variance = np.where(np.isnan(sd), self.noise_sd**2 * leverage, sd**2)
+        if unbiased := self.unbiased:
+            centre = np.where(_breaks(x, unbiased.dependencies), np.nan, x @ unbiased.theta + offset)
+            margin = unbiased.covariance.critical(self.level) * unbiased.covariance.sd(whiten(x, unbiased.root))
+            low, high = np.minimum(fit, centre - margin), np.maximum(fit, centre + margin)
+        if self.effects:
+            # The effects have no standard errors, and so their sum with the slopes has no confidence interval.
+            low = high = np.full(n_rows, np.nan)
+            variance = self.noise_sd**2 * leverage + self.effects.variance(codes, self.noise_sd)
+        assert self.hull
+        reach = leverage if self.hull.root is None else row_squares(whiten(x, self.hull.root))
+        outside = (reach > self.hull.leverage * (1 + _ROUNDING)) | _breaks(x, self.hull.dependencies)
+        return _Linear(fit, variance, low, high, outside, unseen)
 
     def _new_levels(self, read: Reader, n_rows: int) -> Mask:
         """Which rows have a level that the fit has not seen."""
@@ -119,28 +186,29 @@ class Model(msgspec.Struct, dict=True):
             unseen |= ~known[category.codes(read)]
         return unseen
 
+    def explain(self, read: Reader, n_rows: int) -> dict[str, Floats]:
+        """A baseline and each predictor's contribution, which add up to the fit on the scale of `target`."""
+        if self.basis:
+            parts, fit = self.basis.contributions(read, n_rows), self.basis.linear(read, n_rows)
+        elif self.piece_means is None:
+            raise SnakefitError("this model was saved without what explains its predictions. Run its study again.")
+        else:
+            found = self._contributions.of(read, n_rows, self.piece_means, self.known_levels)
+            parts, fit = dict(zip(self._contributions.predictors, found, strict=True)), self._linear(read, n_rows).fit
+        for index, effect in enumerate(self.design.absorbed):
+            assert self.effects
+            levels = self.effects.in_target[index] - self.effects.in_columns[index] @ self.theta
+            parts[effect.expr.label] = parts.get(effect.expr.label, 0) + levels[effect.codes(read)] - levels[-1]
+        return {"baseline": fit - sum(parts.values())} | {f"contribution_{name}": part for name, part in parts.items()}
 
-class _Header(msgspec.Struct):
-    format: int
-    variant: str | None = None
+    @cached_property
+    def _expansion(self) -> Expansion:
+        return Expansion(self.design)
+
+    @cached_property
+    def _contributions(self) -> Contributions:
+        return Contributions(self.design, self.theta)
 
 
-def save_no_model(path: Path) -> None:
-    storage.write_bytes(path, storage.encode(_Header(FORMAT)))
-
-
-def load_model(path: Path) -> Model:
-    """`path` is a model's file, or the folder of an experiment's results."""
-    path = path / FILE_NAME if path.is_dir() else path
-    try:
-        content = path.read_bytes()
-        header = storage.decode(content, _Header)
-        if header.format <= FORMAT and header.variant is not None:
-            return storage.decode(content, Model)
-    except OSError as error:
-        raise SnakefitError(f"{path}: {error.strerror}. Give a folder such as results/experiments/simple.") from None
-    except (msgspec.DecodeError, ValueError, EOFError):
-        raise SnakefitError(f"{path} is damaged or not a snakefit model. Run its study again.") from None
-    if header.format > FORMAT:
-        raise SnakefitError(f"{path} has format {header.format}, from a newer snakefit. Upgrade to open it.")
-    raise SnakefitError(f"{path} holds no model, because no variant converged. See findings.csv beside it.")
+def _breaks(x: Floats, dependencies: Floats) -> Mask:
+    return (np.abs(x @ dependencies) > _ROUNDING * (1 + np.abs(x) @ np.abs(dependencies))).any(axis=1)

@@ -1,79 +1,79 @@
-"""How a selected variant behaves out of sample: the coverage of its intervals, and its learning curve."""
+"""Prediction intervals from out-of-fold errors: conformal quantiles, with a width that follows the prediction."""
 
+import msgspec
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.estimators.base import estimate
-from snakefit.inference import covariance
-from snakefit.io.table import Rows
-from snakefit.linalg.influence import row_squares
-from snakefit.validation import schemas
-from snakefit.validation.scoring import Predictor, Score
-from snakefit.validation.variant import Trial, Variant
+from snakefit.design.target import Target
+from snakefit.linalg.distributions import critical_value
 
-_LARGE_WORK = 5e7
+_MOST_ROWS = 50_000
+_ROWS_FOR_A_SCALE, _MOST_SCALES = 30, 16
+# A group's own quantiles count as much as the pooled ones at this many rows.
+_ROWS_FOR_QUANTILES, _MOST_GROUPS = 150, 8
+# No part of the range is taken to be more exact than this share of the mean error.
+_SMALLEST_SCALE = 0.02
+_FEWEST_ROWS = 3
 
 
-def coverage(variant: Variant) -> list[schemas.Coverage]:
-    """The share of held-out rows inside their prediction interval, over all and for each level of a category."""
-    problem, level = variant.problem, variant.settings.level
-    covered = np.full(problem.n, np.nan, np.float32)
-    for trial in variant.first_repeat:
-        _mark_covered(variant, trial, covered)
-    judged = ~np.isnan(covered)
-    if not judged.any():
-        return []
-    rows = [schemas.Coverage(None, None, int(judged.sum()), level, float(covered[judged].mean(dtype=float)))]
-    for category in variant.design.categories.values():
-        codes = problem.codes(category)[judged]
-        counts, hits = np.bincount(codes), np.bincount(codes, covered[judged])
-        rows += [
-            schemas.Coverage(
-                category.expr.label, category.levels[code], int(counts[code]), level, hits[code] / counts[code]
-            )
-            for code in np.flatnonzero(counts)
+class Calibration(msgspec.Struct):
+    """How far an interval reaches below and above each of some predictions, on the left side's scale, at weight 1."""
+
+    knots: Floats
+    below: Floats
+    above: Floats
+
+    def interval(self, target: Target, predicted: Floats, weights: Floats | float) -> tuple[Floats, Floats]:
+        """Around predictions, in the target's own units."""
+        centre = target.apply(predicted)
+        ends = [
+            target.undo(centre + np.interp(centre, self.knots, reach) / np.sqrt(weights))
+            for reach in (self.below, self.above)
         ]
-    return rows
+        return np.minimum(*ends), np.maximum(*ends)
 
 
-def _mark_covered(variant: Variant, trial: Trial, covered: Floats) -> None:
-    training, problem = variant.training, variant.problem
-    fit = estimate(training, trial.split.train, variant.exact, trial.penalty or 0.0)
-    noise, known = covariance.classical(fit), training.known_levels(trial.split.train)
-    if not noise.sigma > 0:
-        return
-    reach = (noise.critical(variant.settings.level) * noise.sigma) ** 2
+def calibrate(target: Target, observed: Floats, predicted: Floats, weights: Floats, level: float) -> Calibration | None:
+    """From held-out predictions in the target's units. None if there are too few."""
+    step = -(-len(observed) // _MOST_ROWS) or 1
+    centre = target.apply(predicted[::step])
+    with np.errstate(invalid="ignore"):
+        errors = (target.apply(observed[::step]) - centre) * np.sqrt(weights[::step])
+    usable = np.flatnonzero(np.isfinite(errors))
+    if len(usable) < _FEWEST_ROWS:
+        return None
+    order = usable[np.argsort(centre[usable], kind="stable")]
+    centre, errors = centre[order], errors[order]
+    knots, scales = _scale_curve(centre, errors)
+    scaled = errors / np.interp(centre, knots, scales)
+    pooled = _quantiles(scaled, level)
+    groups = np.array_split(np.arange(len(errors)), np.clip(len(errors) // _ROWS_FOR_QUANTILES, 1, _MOST_GROUPS))
+    middles, own = [np.median(centre[group]) for group in groups], []
+    for group in groups:
+        trust = len(group) / (len(group) + _ROWS_FOR_QUANTILES)
+        own.append(trust * _quantiles(scaled[group], level) + (1 - trust) * pooled)
+    below, above = (scales * np.interp(knots, middles, side) for side in np.transpose(own))
+    return Calibration(knots, below, above)
 
-    def inside(part: Rows) -> tuple[Rows, Floats]:
-        x, y = training.block(part, known)
-        variance = row_squares(
-            covariance.whiten_all(x, fit.root, fit.unseen, training.expansion)
-        ) + 1 / problem.weights(part)
-        return part, (y - x @ fit.theta) ** 2 <= reach * variance
 
-    for part, flags in problem.map(inside, problem.positions(trial.split.test)):
-        covered[part] = flags
+def _scale_curve(centre: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """The typical size of the errors along the sorted predictions, continued to their ends where it grows."""
+    # One absurd error should not widen its neighbours.
+    sizes = np.minimum(np.abs(errors), np.quantile(np.abs(errors), 0.99, method="lower"))
+    bins = np.array_split(np.arange(len(sizes)), np.clip(len(sizes) // _ROWS_FOR_A_SCALE, 1, _MOST_SCALES))
+    knots = np.array([np.median(centre[rows]) for rows in bins])
+    logs = np.log(np.maximum([sizes[rows].mean() for rows in bins], _SMALLEST_SCALE * sizes.mean() + 1e-300))
+    if len(bins) < 3:
+        return knots, np.exp(logs)
+    logs[1:-1] = (logs[:-2] + 2 * logs[1:-1] + logs[2:]) / 4
+    outer = [logs[0] + max(logs[0] - logs[1], 0), logs[-1] + max(logs[-1] - logs[-2], 0)]
+    return np.array([centre[0], *knots, centre[-1]]), np.exp([outer[0], *logs, outer[1]])
 
 
-def learning_curve(variant: Variant) -> list[schemas.Learning]:
-    """Errors when training on growing shares of the rows, with λ held at its final value."""
-    training, problem, penalty = variant.training, variant.problem, variant.fit().penalty or 0.0
-    # On large data two folds show the trend as well as ten.
-    large = problem.n * problem.width**2 > _LARGE_WORK
-    steps = [splits[-2:] if large else splits for splits in variant.folds.learning]
-    training.prepare(split.train for splits in steps for split in splits)
-    points = []
-    for splits in steps:
-        # Least squares needs some rows to spare before its errors mean anything.
-        fewest = variant.fit().edf + 2 if variant.settings.method == "ols" else 3
-        if not splits or min(training.size(split.train) for split in splits) < fewest:
-            continue
-        errors = []
-        for split in splits:
-            theta = estimate(training, split.train, variant.exact, penalty).theta
-            predictor = Predictor(training, split.train, theta[:, None])
-            errors.append([predictor.errors(rows)[0] for rows in (split.train, split.test)])
-        size = float(np.mean([problem.size(split.train) for split in splits]))
-        trained, tested = (Score.of(np.array(errors)[:, [side]], splits) for side in (0, 1))
-        points.append(schemas.Learning(size, trained.mean[0], tested.mean[0], tested.se[0]))
-    return points
+def _quantiles(errors: Floats, level: float) -> Floats:
+    """The two ends that hold a new error with probability `level`. Too few errors for that are taken as normal."""
+    tail = (1 - level) / 2
+    if tail * (len(errors) + 1) >= 1:
+        return np.quantile(errors, [tail, 1 - tail], method="weibull")
+    reach = critical_value(level, len(errors)) * np.sqrt(np.mean(errors**2))
+    return np.array([min(-reach, errors.min()), max(reach, errors.max())])

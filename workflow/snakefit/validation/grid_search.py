@@ -7,14 +7,17 @@ import numpy as np
 
 from snakefit.arrays import Floats, Integers
 from snakefit.config.plan import ExperimentPlan
-from snakefit.data.expressions import Expr
-from snakefit.data.folds import Folds, Split
+from snakefit.data.evaluate import numbers
+from snakefit.data.folds import Folds
 from snakefit.design.design import Design
+from snakefit.fitting.learning import Learner
 from snakefit.fitting.memo import Memo, stage
 from snakefit.fitting.problem import Problem
+from snakefit.fitting.sets import TrainingSets
 from snakefit.fitting.setup import Setup, set_up_all, setup_key
-from snakefit.fitting.training import Training
-from snakefit.validation.scoring import Yardstick, choose
+from snakefit.fitting.training import Columns
+from snakefit.validation.predictor import CommonRows
+from snakefit.validation.scoring import Score, choose
 from snakefit.validation.variant import Trial, Variant
 
 
@@ -22,9 +25,13 @@ from snakefit.validation.variant import Trial, Variant
 class HeldOut:
     """An experiment's out-of-fold predictions for each repeat (rows) and table row (columns), or NaN."""
 
-    target: Expr
+    target: str
+    observed: Floats
+    quantile: float | None
     weights: str | None
     selected: str | None
+    # The category that keeps the folds from scoring it, if any.
+    unscorable: str | None
     predictions: Floats
 
 
@@ -43,37 +50,38 @@ class GridSearch:
 
     @cached_property
     def variants(self) -> list[Variant]:
-        homes = self._homes()
-        trainings: dict[str, Training] = {}
+        columns = self._columns()
+        sets: dict[str, TrainingSets] = {}
         variants = []
         for plan in self.plan.variants:
             key, rule = setup_key(plan.settings), plan.settings.outlier_rule
             name = f"training {key} {rule}"
-            if name not in trainings:
-                trainings[name] = Training(name, self.setups()[key].design, *homes[key], rule)
-            variants.append(Variant(plan, trainings[name]))
+            variants.append(Variant(plan, sets.setdefault(name, TrainingSets(name, columns[key], rule))))
+        variants[0].keeps_predictions = len(variants) == 1
         return variants
 
-    def _homes(self) -> dict[str, tuple[Problem, Integers]]:
-        """For each setup, a problem that holds its columns, and where. Nested designs share the widest one's."""
+    def _columns(self) -> dict[str, Columns]:
+        """For each setup, its place in a problem. Nested designs share the widest one's."""
         weights = {setup_key(variant.settings): variant.settings.weights for variant in self.plan.variants}
-        hosts: list[tuple[object, Problem]] = []
-        homes = {}
+        hosts: list[tuple[object, Learner]] = []
+        columns = {}
         for key, setup in sorted(self.setups().items(), key=lambda item: -len(item[1].design.names)):
             design = setup.design
-            kind = (design.target, design.intercept, weights[key], setup.used.tobytes())
-            for problem in (problem for other, problem in hosts if other == kind):
-                if (places := _places(design, problem.design)) is not None:
+            kind = (design.target, design.intercept, design.absorbed, design.lags, weights[key], setup.used.tobytes())
+            for learner in (learner for other, learner in hosts if other == kind):
+                if (places := _places(design, learner.placed.design)) is not None:
                     break
             else:
                 problem = Problem(key, self.memo, design, self.folds, setup.rows(self.folds.rows), weights[key])
-                places = np.arange(len(design.names))
-                hosts.append((kind, problem))
-            homes[key] = (problem, places + (not design.intercept))
-        return homes
+                problem.time = self.plan.panel.time if self.plan.panel else self.folds.validation.time
+                learner, places = Learner(problem), np.arange(len(design.names))
+                hosts.append((kind, learner))
+            # A problem starts with the constant, also when the design has none.
+            columns[key] = Columns(design, learner, places if design.intercept else places + 1)
+        return columns
 
     @cached_property
-    def yardstick(self) -> Yardstick | None:
+    def common_rows(self) -> CommonRows | None:
         """None when the variants' own scores can be compared."""
         patterns = {setup.used.tobytes(): setup.used for setup in self.setups().values()}
         weighted = len({variant.settings.weights for variant in self.variants}) == 1
@@ -83,7 +91,7 @@ class GridSearch:
         common[self.folds.rows] = np.unpackbits(
             np.bitwise_and.reduce(list(patterns.values())), count=len(self.folds.rows)
         )
-        return Yardstick(common, weighted)
+        return CommonRows(common, weighted)
 
     @cached_property
     def candidates(self) -> list[Variant]:
@@ -94,50 +102,63 @@ class GridSearch:
     def selected_label(self) -> str | None:
         if len(self.variants) == 1 and not self.variants[0].settings.descends:
             return self.variants[0].label if self.variants[0].fit().status == "converged" else None
-        scores = [variant.score(self.yardstick) for variant in self.candidates]
-        entries = [
-            (
-                score.mean[0],
-                score.se[0],
-                variant.fit().edf,
-                len(variant.training.removed(self.folds.everything).positions),
-            )
-            for variant, score in zip(self.candidates, scores, strict=True)
-        ]
-        return self.candidates[self._choose(entries)].label if entries else None
+        if not self.candidates:
+            return None
+        scores = [variant.score(self.common_rows) for variant in self.candidates]
+        sizes = [(variant.fit().edf, len(variant.training.removed.positions)) for variant in self.candidates]
+        return self.candidates[self._choose(scores, sizes)].label
 
-    @property
+    @cached_property
     def selected(self) -> Variant | None:
-        return next((variant for variant in self.variants if variant.label == self.selected_label()), None)
+        found = next((variant for variant in self.variants if variant.label == self.selected_label()), None)
+        if found:
+            found.keeps_predictions = True
+        return found
 
-    def _choose(self, entries: list[tuple[float, float, float, int]]) -> int:
-        """Each entry is a mean error, its standard error, degrees of freedom and the number of rows removed."""
-        means, errors = np.array([entry[:2] for entry in entries]).T
-        complexity = [(round(edf, 6), float(removed > 0)) for _, _, edf, removed in entries]
-        return choose(means, errors, complexity, self.plan.variants[0].settings.select)
+    def _choose(self, scores: list[Score], sizes: list[tuple[float, int]]) -> int:
+        """`sizes` are each candidate's degrees of freedom and the number of rows that it removes."""
+        means, errors = np.array([(score.mean[0], score.se[0]) for score in scores]).T
+        complexity = [(round(edf, 6), min(removed, 1)) for edf, removed in sizes]
+        return choose(means, errors, complexity, self.plan.select)
 
-    def _choose_within(self, split: Split) -> tuple[Variant, Trial] | None:
-        """The variant that the training rows alone would pick."""
-        pairs = [(variant, trial) for variant in self.candidates for trial in variant.trials() if trial.split == split]
-        if len(pairs) < 2:
-            return pairs[0] if pairs else None
-        entries = []
-        for variant, trial in pairs:
-            score, index = variant.inner_score(split.train, self.yardstick), variant.lambda_index(split.train)
-            removed = len(variant.training.removed(split.train).positions)
-            entries.append((score.mean[index], score.se[index], trial.edf, removed))
-        return pairs[self._choose(entries)]
+    def _chosen_trials(self) -> dict[Variant, list[Trial]]:
+        """On each split, the trial of the variant that its training rows alone would pick."""
+        if len(self.candidates) == 1:
+            return {self.candidates[0]: self.candidates[0].fold_trials}
+        entries: dict[object, list[tuple[Variant, Trial, Score]]] = {}
+        for variant in self.candidates:
+            scores = variant.inner_scores([trial.split.train for trial in variant.fold_trials], self.common_rows)
+            for trial, score in zip(variant.fold_trials, scores, strict=True):
+                entries.setdefault(trial.split, []).append((variant, trial, score))
+        chosen: dict[Variant, list[Trial]] = {}
+        for rivals in entries.values():
+            sizes = [
+                (trial.edf, len(variant.sets.removed(trial.split.train).positions)) for variant, trial, _ in rivals
+            ]
+            variant, trial, _ = rivals[self._choose([score for _, _, score in rivals], sizes)]
+            chosen.setdefault(variant, []).append(trial)
+        return chosen
 
     def held_out(self) -> HeldOut:
-        for variant in self.candidates if len(self.candidates) > 1 else ():
-            variant.prepare_inner(self.yardstick)
         predictions = np.full((self.folds.validation.repeats, self.table.layout.n_rows), np.nan)
-        for variant, trial in filter(None, map(self._choose_within, self.folds.outer)):
-            for part, values in variant.predictions(trial):
-                predictions[trial.split.repeat, variant.problem.rows[part]] = values
-        first = self.variants[0]
-        weights = first.settings.weights if not self.yardstick or self.yardstick.weighted else None
-        return HeldOut(first.design.target.original, weights, self.selected_label(), predictions)
+        chosen, first = self._chosen_trials(), self.variants[0]
+        for variant, trials in chosen.items():
+            for repeat in dict.fromkeys(trial.split.repeat for trial in trials):
+                own = [trial for trial in trials if trial.split.repeat == repeat]
+                whole = repeat == 0 and len(own) == len(variant.first_repeat)
+                values = variant.out_of_fold() if whole else variant.predict_held_out(own)
+                scored = ~np.isnan(values)
+                predictions[repeat, variant.sets.problem.rows[scored]] = values[scored]
+        target = first.sets.columns.design.target
+        return HeldOut(
+            target=target.name,
+            observed=numbers(target.original, first.sets.problem.table.whole),
+            quantile=first.estimator.quantile,
+            weights=first.settings.weights if not self.common_rows or self.common_rows.weighted else None,
+            selected=self.selected_label(),
+            unscorable=next(filter(None, (variant.unscorable for variant in chosen)), None),
+            predictions=predictions,
+        )
 
 
 def _places(design: Design, host: Design) -> Integers | None:

@@ -1,138 +1,167 @@
 """Experiments on one dataset and target, ranked on the same rows, folds and units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from snakefit.arrays import Floats, Mask
-from snakefit.data.evaluate import numbers
 from snakefit.data.folds import Folds
-from snakefit.inference.covariance import critical_value
+from snakefit.estimators.base import loss
+from snakefit.linalg.distributions import critical_value
 from snakefit.validation.grid_search import HeldOut
 from snakefit.validation.schemas import BASELINE, Standing
+
+# However noisy the folds, a model whose typical error is this many times the best one's is not tied with it.
+_MOST_TIED_RATIO = 1.2
+# Relative sizes below which an error, and a gap between two errors, are rounding.
+_NO_ERROR, _NO_GAP = 1e-14, 1e-9
+
+Loaders = dict[str, Callable[[], HeldOut]]
+
+
+def rank(dataset: str, folds: Folds, loaders: Loaders) -> list[Standing]:
+    """Predictions are loaded one experiment at a time, twice, so that memory does not grow with their number."""
+    contests: dict[tuple[str, float | None], _Contest] = {}
+    for name, load in loaders.items():
+        held_out = load()
+        if (key := (held_out.target, held_out.quantile)) not in contests:
+            contests[key] = _Contest(dataset, folds, *key, held_out.observed, np.ones(len(held_out.observed), bool))
+        contests[key].enter(name, held_out)
+    return [standing for contest in contests.values() for standing in contest.standings(loaders)]
 
 
 @dataclass
 class _Entry:
-    name: str
     selected: str | None
     weights: str | None
     scored: int
+    # Why it has no rank.
+    note: str | None
 
 
-def rank(dataset: str, folds: Folds, loaders: dict[str, Callable[[], HeldOut]]) -> list[Standing]:
-    """Predictions are loaded one experiment at a time, twice, so that memory does not grow with their number."""
-    groups: dict[str, tuple[Floats, Mask, list[_Entry]]] = {}
-    for name, load in loaders.items():
-        held_out = load()
-        if (target := held_out.target.label) not in groups:
-            observed = numbers(held_out.target, folds.table.whole)
-            groups[target] = (observed, np.ones(len(observed), bool), [])
-        scored = ~np.isnan(held_out.predictions).any(axis=0)
-        if scored.any():
-            np.logical_and(groups[target][1], scored, out=groups[target][1])
-        groups[target][2].append(_Entry(name, held_out.selected, held_out.weights, int(scored.sum())))
-    return [
-        standing
-        for target, (observed, common, entries) in groups.items()
-        for standing in _Contest(dataset, target, folds, observed, common, entries).standings(loaders)
-    ]
+@dataclass
+class _Errors:
+    """The mean loss, squared error and absolute error of each fold that has rows."""
+
+    loss: Floats
+    squared: Floats
+    absolute: Floats
+
+
+@dataclass
+class _Contest:
+    dataset: str
+    folds: Folds
+    target: str
+    quantile: float | None
+    observed: Floats
+    common: Mask
+    entries: dict[str, _Entry] = field(default_factory=dict)
+
+    def enter(self, name: str, held_out: HeldOut) -> None:
+        scored, note = ~np.isnan(held_out.predictions).any(axis=0), None
+        if not scored.any():
+            note = "too few rows to score" if held_out.selected else "no variant converged"
+        elif held_out.unscorable:
+            note = f"its effects of {held_out.unscorable} cannot be scored, as the folds hold whole levels out"
+        else:
+            self.common &= scored
+        self.entries[name] = _Entry(held_out.selected, held_out.weights, int(scored.sum()), note)
+
+    def standings(self, loaders: Loaders) -> list[Standing]:
+        runners = {name: entry for name, entry in self.entries.items() if not entry.note and self.common.any()}
+        unranked = [
+            self._standing(name, entry.note or "no row is common to all experiments")
+            for name, entry in self.entries.items()
+            if name not in runners
+        ]
+        if not runners:
+            return unranked
+        n, columns, notes = int(self.common.sum()), {entry.weights for entry in runners.values()}, []
+        if any(entry.scored != n for entry in runners.values()):
+            notes.append(f"compared on the {n:,} rows common to all experiments")
+        if len(columns) > 1:
+            notes.append("compared without weights, as the experiments' differ")
+        column = columns.pop() if len(columns) == 1 else None
+        weights = np.asarray(self.folds.table.whole(column)) if column else np.broadcast_to(1.0, len(self.observed))
+        errors = {name: self._errors(loaders[name]().predictions, weights) for name in runners}
+        errors[BASELINE] = self._errors(self._baseline(weights), weights)
+        # Rounding must not decide between experiments that are the same model.
+        order = sorted(errors, key=lambda name: float(f"{errors[name].loss.mean():.10g}"))
+        standings = [self._standing(name, "; ".join(notes) or None) for name in order]
+        for place, row in enumerate(standings, 1):
+            row.rank, row.n = place, n
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._score(row, errors[row.experiment], errors[order[0]], errors[BASELINE])
+        return standings + unranked
+
+    def _standing(self, name: str, note: str | None) -> Standing:
+        variant = self.entries[name].selected if name in self.entries else None
+        return Standing(
+            dataset=self.dataset,
+            target=self.target,
+            experiment=name,
+            variant=variant,
+            note=note,
+            quantile=self.quantile,
+        )
+
+    def _score(self, row: Standing, own: _Errors, best: _Errors, baseline: _Errors) -> None:
+        row.cv_mse, row.mae, mean_loss = float(own.squared.mean()), float(own.absolute.mean()), float(own.loss.mean())
+        row.rmse, row.r2 = float(np.sqrt(row.cv_mse)), 1 - mean_loss / (float(baseline.loss.mean()) or np.nan)
+        row.pinball = mean_loss if self.quantile else np.nan
+        gaps, folds = own.loss - best.loss, len(own.loss) / self.folds.validation.repeats
+        row.difference = max(float(gaps.mean()), 0.0)
+        if folds <= 1:
+            return
+        row.cv_mse_se = float(own.squared.std(ddof=1) / np.sqrt(folds))
+        row.difference_se = _paired_error(gaps, folds)
+        critical = critical_value(0.95, folds - 1)
+        within_noise = row.difference <= critical * row.difference_se + _NO_GAP * mean_loss
+        # A few bad folds skew squared errors enough to hide a plain gap, which their roots still show.
+        root_gaps = np.sqrt(own.loss) - np.sqrt(best.loss)
+        roots_agree = root_gaps.mean() <= critical * _paired_error(root_gaps, folds) + _NO_GAP * np.sqrt(mean_loss)
+        close = mean_loss <= _MOST_TIED_RATIO ** (1 if self.quantile else 2) * best.loss.mean()
+        row.tied = bool(within_noise and roots_agree and close) or own is best
+
+    def _errors(self, predictions: Floats, all_weights: Floats) -> _Errors:
+        rows = slice(None) if self.common.all() else np.flatnonzero(self.common)
+        observed, weights, means = self.observed[rows], all_weights[rows], []
+        for repeat, predicted in enumerate(predictions):
+            cells = self.folds.labels(f"repeat:{repeat}")[rows].astype(np.intp)
+            errors = observed - predicted[rows]
+            errors[np.abs(errors) < _NO_ERROR * np.abs(observed).max()] = 0
+            totals = np.bincount(cells, weights)
+            with np.errstate(over="ignore"):
+                sums = [np.bincount(cells, weights * sizes) for sizes in (errors**2, np.abs(errors))]
+            sums.insert(0, np.bincount(cells, weights * loss(errors, self.quantile)) if self.quantile else sums[0])
+            means.append(np.array(sums)[:, totals > 0] / totals[totals > 0])
+        return _Errors(*np.hstack(means))
+
+    def _baseline(self, weights: Floats) -> Floats:
+        """Each training set's mean of the target, or its quantile."""
+        usable = np.isfinite(self.observed) & (weights > 0)
+        predictions = np.full((self.folds.validation.repeats, len(usable)), np.nan)
+        for repeat, predicted in enumerate(predictions):
+            labels = self.folds.labels(partition := f"repeat:{repeat}")
+            rows, cells = np.flatnonzero(usable & (labels >= 0)), self.folds.cell_count(partition)
+            if self.quantile:
+                rows = rows[np.argsort(self.observed[rows])]
+            values, own_labels, own_weights = self.observed[rows], labels[rows], weights[rows]
+            totals, sums = (np.bincount(own_labels, part, cells) for part in (own_weights, own_weights * values))
+            guesses = np.full(cells + 1, np.nan)
+            for split in self.folds.outer:
+                if split.repeat == repeat and (total := totals[list(split.train.cells)].sum()):
+                    guess = sums[list(split.train.cells)].sum() / total
+                    if self.quantile:
+                        running = np.cumsum(own_weights * split.train.holds(own_labels))
+                        guess = values[np.searchsorted(running, self.quantile * total)]
+                    guesses[split.test.cells[0]] = guess
+            predicted[:] = guesses[labels]
+        return predictions
 
 
 def _paired_error(gaps: Floats, folds: float) -> float:
     """The standard error of a mean gap, with Nadeau and Bengio's allowance for folds sharing their training rows."""
     return float(gaps.std(ddof=1) * np.sqrt(1 / len(gaps) + 1 / (folds - 1)))
-
-
-class _Contest:
-    def __init__(
-        self, dataset: str, target: str, folds: Folds, observed: Floats, common: Mask, entries: list[_Entry]
-    ) -> None:
-        self._dataset, self._target, self._folds, self._entries = dataset, target, folds, entries
-        self._runners = [entry for entry in entries if entry.scored and common.any()]
-        self._rows = np.flatnonzero(common)
-        self._all_observed, self._observed = observed, observed[self._rows]
-        columns = {entry.weights for entry in self._runners}
-        self._same_weights = len(columns) <= 1
-        column = next(iter(columns), None) if self._same_weights else None
-        self._all_weights = np.asarray(folds.table.whole(column)) if column else np.broadcast_to(1.0, len(observed))
-        self._weights = self._all_weights[self._rows] if column else None
-
-    def standings(self, loaders: dict[str, Callable[[], HeldOut]]) -> list[Standing]:
-        unranked = [
-            self._standing(
-                entry.name, entry.selected, "too few rows to score" if entry.selected else "no variant converged"
-            )
-            for entry in self._entries
-            if entry not in self._runners
-        ]
-        if not self._runners:
-            return unranked
-        losses = {entry.name: self._losses(loaders[entry.name]().predictions) for entry in self._runners}
-        losses[BASELINE] = self._losses(self._baseline())
-        means = {name: float(squared.mean()) for name, (squared, _) in losses.items()}
-        # Rounding must not decide between experiments that are the same model.
-        order = sorted(losses, key=lambda name: float(f"{means[name]:.10g}"))
-        selected = {entry.name: entry.selected for entry in self._runners}
-        count = len(losses[BASELINE][0]) / self._folds.validation.repeats
-        standings = []
-        for place, name in enumerate(order, 1):
-            squared, absolute = losses[name]
-            row = self._standing(name, selected.get(name), self._note())
-            row.rank, row.n, row.cv_mse, row.mae = place, len(self._rows), means[name], float(absolute.mean())
-            row.rmse, row.r2 = float(np.sqrt(row.cv_mse)), 1 - row.cv_mse / (means[BASELINE] or np.nan)
-            with np.errstate(over="ignore", invalid="ignore"):
-                gaps = squared - losses[order[0]][0]
-                row.difference = max(float(gaps.mean()), 0.0)
-                if count > 1:
-                    row.cv_mse_se = float(squared.std(ddof=1) / np.sqrt(count))
-                    row.difference_se = _paired_error(gaps, count)
-                    # A few bad folds skew squared errors enough to hide a plain gap, which their roots still show.
-                    root_gaps = np.sqrt(squared) - np.sqrt(losses[order[0]][0])
-                    critical, rounding = critical_value(0.95, count - 1), 1e-9 * row.rmse
-                    apart = root_gaps.mean() > critical * _paired_error(root_gaps, count) + rounding
-                    row.tied = bool(not apart and row.difference <= critical * row.difference_se + rounding * row.rmse)
-            standings.append(row)
-        return standings + unranked
-
-    def _standing(self, name: str, variant: str | None, note: str | None) -> Standing:
-        return Standing(dataset=self._dataset, target=self._target, experiment=name, variant=variant, note=note)
-
-    def _note(self) -> str | None:
-        notes = []
-        if any(entry.scored != len(self._rows) for entry in self._runners):
-            notes.append(f"compared on the {len(self._rows):,} rows common to all experiments")
-        if not self._same_weights:
-            notes.append("compared without weights, as the experiments' differ")
-        return "; ".join(notes) or None
-
-    def _losses(self, predictions: Floats) -> tuple[Floats, Floats]:
-        """The mean squared and mean absolute error of each fold that has rows."""
-        squared, absolute = [], []
-        for repeat, predicted in enumerate(predictions):
-            cells = self._folds.labels(f"repeat:{repeat}")[self._rows]
-            errors = np.abs(self._observed - predicted[self._rows])
-            errors[errors < 1e-14 * np.abs(self._observed).max()] = 0
-            totals = np.bincount(cells, self._weights)
-            weighted = errors if self._weights is None else errors * self._weights
-            with np.errstate(over="ignore"):
-                squared.append(np.bincount(cells, weighted * errors)[totals > 0] / totals[totals > 0])
-            absolute.append(np.bincount(cells, weighted)[totals > 0] / totals[totals > 0])
-        return np.concatenate(squared), np.concatenate(absolute)
-
-    def _baseline(self) -> Floats:
-        """Each training set's mean of the target."""
-        usable = np.isfinite(self._all_observed) & (self._all_weights > 0)
-        predictions = np.full((self._folds.validation.repeats, len(usable)), np.nan)
-        for repeat, predicted in enumerate(predictions):
-            labels = self._folds.labels(partition := f"repeat:{repeat}")
-            rows, cells = usable & (labels >= 0), self._folds.cell_count(partition)
-            totals = np.bincount(labels[rows], self._all_weights[rows], cells)
-            sums = np.bincount(labels[rows], self._all_weights[rows] * self._all_observed[rows], cells)
-            means = np.full(cells + 1, np.nan)
-            for split in self._folds.outer:
-                if split.repeat == repeat and (total := totals[list(split.train.cells)].sum()):
-                    means[split.test.cells[0]] = sums[list(split.train.cells)].sum() / total
-            predicted[:] = means[labels]
-        return predictions

@@ -1,6 +1,7 @@
 """The rows of this layer's tables. NaN and None are written as empty cells."""
 
 from math import nan
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -47,6 +48,26 @@ class Excluded(Struct):
     reason: str
 
 
+class Lost(Struct):
+    """The rows left out for one cause. `only` counts those that have no other."""
+
+    cause: Literal["missing", "lag", "weight", "singleton", "same_rows"]
+    column: str | None
+    rows: int
+    only: int
+
+
+class Imputed(Struct):
+    column: str
+    rows: int
+    value: float
+
+
+class Absorbed(Struct):
+    effect: str
+    levels: int
+
+
 class Learning(Struct):
     n: float
     train_mse: float
@@ -60,6 +81,7 @@ class Coverage(Struct):
     n: int
     nominal: float
     coverage: float
+    quarter: int | None = None
 
 
 class Standing(Struct, kw_only=True):
@@ -78,3 +100,6 @@ class Standing(Struct, kw_only=True):
     difference_se: float = nan
     tied: bool | None = None
     note: str | None = None
+    # Experiments that predict a quantile are ranked among themselves, by the pinball loss.
+    quantile: float | None = None
+    pinball: float = nan

@@ -15,7 +15,7 @@ def find(inference: Inference, residuals: Residuals, setup: Setup) -> list[Findi
     if variant.fit().status != "diverged":
         found += [*assumptions.no_noise(variant), *assumptions.no_freedom(variant), *assumptions.undoing(residuals)]
         found += rows.dominant(residuals)
-        if inference.least_squares:
+        if inference.estimator.least_squares:
             found += [*columns.aliased(variant), *columns.collinear(residuals), *rows.influential(residuals)]
             found += [*dependence.clusters(inference), *dependence.dependent_rows(residuals)]
         found += [*assumptions.normality(residuals), *assumptions.variance(residuals), *assumptions.shape(residuals)]

@@ -16,7 +16,7 @@ _SKEW, _EXCESS_KURTOSIS, _VARIANCE_SPREAD, _CURVATURE = 0.5, 1.0, 0.25, 0.01
 
 
 def no_noise(variant: Variant) -> Iterator[Finding]:
-    factor, fit = variant.training.final, variant.fit()
+    factor, fit = variant.training.factor, variant.fit()
     if fit.rss:
         return
     cause, remedy = "The model fits every row exactly", "Check that no term of the `formula` comes from the target."
@@ -51,7 +51,7 @@ def normality(residuals: Residuals) -> Iterator[Finding]:
     skew, kurtosis, p = tests["skew"].statistic, tests["kurtosis"].statistic, tests["dagostino_pearson"].p_value
     if p < ALPHA and (abs(skew) > _SKEW or abs(kurtosis - 3) > _EXCESS_KURTOSIS):
         shape = "skewed" if abs(skew) > _SKEW else "heavy-tailed" if kurtosis > 3 else "light-tailed"
-        may_trim = residuals.variant.training.rule.rule == "keep" and kurtosis > 3
+        may_trim = residuals.variant.sets.rule.rule == "keep" and kurtosis > 3
         options = [_log_target(residuals), "`outliers: bonferroni` if a few rows are the cause" * may_trim]
         yield warning(
             "non_normal",
@@ -100,7 +100,7 @@ def shape(residuals: Residuals) -> Iterator[Finding]:
 def undoing(residuals: Residuals) -> Iterator[Finding]:
     target, fitted, errors = residuals.variant.design.target, residuals.centred_fit, residuals.residual[residuals.kept]
     extremes = np.array([fitted.min() + errors.min(), fitted.max() + errors.max()]) + target.shift
-    if target.curves and not np.isfinite(target.undo(extremes, monotone=False)).all():
+    if target.curves and not np.isfinite(target.undo(extremes)).all():
         yield warning(
             "unstable_transform",
             f"The fit and its residuals reach values that {target.label} cannot take.",

@@ -30,25 +30,25 @@ def similar_levels(variant: Variant) -> Iterator[Finding]:
 
 def aliased(variant: Variant) -> Iterator[Finding]:
     training, design, fit = variant.training, variant.design, variant.fit()
-    width, lost = len(fit.theta), training.final.least_squares.aliased
+    width, lost = len(fit.theta), training.factor.least_squares.aliased
     if len(lost):
         yield warning(
             "aliased",
             f"There are more columns ({width:,}) than rows ({fit.n:,})."
             if width > fit.n
-            else f"Some columns carry no information of their own: {listing(equations(training, training.final))}.",
+            else f"Some columns carry no information of their own: {listing(equations(training, training.factor))}.",
             "The estimates are the smallest of many that fit equally well, and have no meaning one by one."
             if variant.settings.solver == "pinv"
             else f"{counted(len(lost), 'column')} got no estimate, and the others absorb that effect.",
             "A combination of levels that is 0 has no rows: merge levels, or drop the interaction from the `formula`."
-            if any(len(design.monomials[c]) > 1 and not training.final.x[:, c].any() for c in lost)
+            if any(len(design.monomials[c]) > 1 and not training.factor.x[:, c].any() for c in lost)
             and design.categories
             else "Take the surplus out of the `formula`, or use `method: ridge`.",
         )
     # A level that a training set lacks has its own finding.
     trains = [trial.split.train for trial in variant.fold_trials if trial.edf < fit.edf]
-    if fit.df and (trains := [train for train in trains if not training.known_levels(train)]):
-        factor = training.factor(trains[0])
+    if fit.df and (trains := [train for train in trains if not variant.sets[train].known_levels]):
+        factor = variant.sets[trains[0]].factor
         examples = equations(training, factor, np.setdiff1d(factor.least_squares.aliased, lost))
         yield note(
             "aliased_in_fold",
@@ -80,7 +80,7 @@ def collinear(residuals: Residuals) -> Iterator[Finding]:
 
 def _inflated_predictors(variant: Variant) -> list[str]:
     """Each predictor's own columns are judged together, and interactions not at all, so powers raise no alarm."""
-    design, factor = variant.design, variant.training.final
+    design, factor = variant.design, variant.training.factor
     groups: dict[str, list[int]] = {}
     for column in factor.least_squares.kept.tolist():
         names = {name for index, _, _ in design.monomials[column] for name in design.features[index].expr.columns}

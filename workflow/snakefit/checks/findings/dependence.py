@@ -16,14 +16,19 @@ _FEW_CLUSTERS, _DESIGN_EFFECT, _AUTOCORRELATION = 30, 1.5, 0.2
 
 def clusters(inference: Inference) -> Iterator[Finding]:
     found, column = inference.robust(), inference.settings.cluster
-    if found.clusters and found.clusters < _FEW_CLUSTERS:
+    if min(found.clusters, default=0) and min(found.clusters, default=0) < _FEW_CLUSTERS:
         yield warning(
             "few_clusters",
-            f"With {counted(found.clusters, 'cluster')}, clustered standard errors",
-            "cannot be estimated and are empty;" if found.clusters == 1 else "tend to be too small;",
+            f"With {counted(min(found.clusters, default=0), 'cluster')}, clustered standard errors",
+            "cannot be estimated and are empty;" if min(found.clusters, default=0) == 1 else "tend to be too small;",
             f"about {_FEW_CLUSTERS} are needed. Compare with `errors: hc3`, and trust the wider interval.",
         )
-    if found.clusters and found.clusters > 1 and found.blind is not None and found.blind.size:
+    if (
+        min(found.clusters, default=0)
+        and min(found.clusters, default=0) > 1
+        and found.blind is not None
+        and found.blind.size
+    ):
         yield note(
             "one_cluster",
             f"Some terms rest on a single value of {column}, as its own dummies do, so clustered errors cannot judge",

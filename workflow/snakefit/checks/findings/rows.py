@@ -12,7 +12,7 @@ from snakefit.checks.schemas import Finding
 from snakefit.errors import counted, listing
 from snakefit.fitting.outliers import bonferroni_cutoff
 from snakefit.fitting.setup import Setup
-from snakefit.validation.scoring import Yardstick
+from snakefit.validation.predictor import CommonRows
 from snakefit.validation.variant import Variant
 
 _COOKS = 1.0
@@ -35,7 +35,7 @@ def left_out(variant: Variant, setup: Setup) -> Iterator[Finding]:
         )
 
 
-def common(yardstick: Yardstick) -> Finding:
+def common(yardstick: CommonRows) -> Finding:
     return note(
         "common_rows",
         "The variants use different rows or weights, so they were compared on the",
@@ -60,7 +60,7 @@ def few_folds(variant: Variant) -> Iterator[Finding]:
 def unseen_levels(variant: Variant) -> Iterator[Finding]:
     problem, count, levels = variant.problem, 0, list[str]()
     for trial in variant.first_repeat:
-        if known := variant.training.known_levels(trial.split.train):
+        if known := variant.sets[trial.split.train].known_levels:
             positions = problem.positions(trial.split.test)
             lacking = np.zeros(len(positions), bool)
             for index, seen in known.items():
@@ -121,7 +121,7 @@ def influential(residuals: Residuals) -> Iterator[Finding]:
 
 def flagged(residuals: Residuals) -> Integers:
     """The positions that the variant's rule removes or, if it keeps all, the outliers and influential rows."""
-    if residuals.variant.training.rule.rule != "keep":
+    if residuals.variant.sets.rule.rule != "keep":
         return np.flatnonzero(~residuals.kept)
     studentized, cooks = residuals.influence(slice(None))
     cutoff = bonferroni_cutoff(0.05, residuals.fit.n, residuals.fit.df)

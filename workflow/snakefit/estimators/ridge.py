@@ -1,0 +1,11 @@
+"""Ridge regression: θ minimises RSS / N + λ·‖θ‖²."""
+
+from snakefit.estimators.penalized import Penalized
+
+
+class Ridge(Penalized):
+    title = "ridge regression"
+    ridge_share = 1.0
+
+
+estimator = Ridge

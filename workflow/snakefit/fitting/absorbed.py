@@ -1,0 +1,108 @@
+"""The absorbed effects of one training set, in each working column and in the target."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.design.features import Category
+from snakefit.fitting.rows import UsedRows
+from snakefit.io.table import Rows
+from snakefit.linalg.absorb import ACCURACY, Absorber, determined, total_effect
+
+
+class LevelEffects(msgspec.Struct):
+    """What a fit's absorbed effects say about other rows. Each array ends with a row for a level never seen."""
+
+    # For each category and level: its effect in each working column, in the target, and its rows' total weight.
+    in_columns: list[Floats]
+    in_target: list[Floats]
+    weights: list[Floats]
+    # Of each category's fitted effects over the rows.
+    variances: list[float]
+    null_effects: list[Floats]
+
+    def variance(self, codes: Sequence[Integers], sigma: float) -> Floats:
+        """Of the sum of each row's estimated effects, beyond the intercept's. Exact for a balanced panel."""
+        parts = []
+        for weights, spread, code in zip(self.weights, self.variances, codes, strict=True):
+            own = weights[code]
+            parts.append(np.where(own > 0, sigma**2 * (1 / np.where(own > 0, own, 1) - 1 / weights.sum()), spread))
+        return np.sum(parts, axis=0)
+
+    def undetermined(self, codes: Sequence[Integers]) -> Mask:
+        """Rows with a level that was not fitted, or with levels that no fitted rows connect."""
+        return ~determined(self.null_effects, codes)
+
+
+class AbsorbedEffects:
+    """Least squares on columns without their effects gives the slopes of a fit with all the dummies.
+
+    `effects` has a matrix for each category, with a row for each level. A level without training rows has the mean.
+    """
+
+    def __init__(
+        self, categories: Sequence[Category], rows: UsedRows, kept: Integers | None, columns: Callable[[Rows], Floats]
+    ) -> None:
+        self.names = [category.expr.label for category in categories]
+        self.codes = [rows.codes(category) for category in categories]
+        self._rows, self._kept = rows, slice(None) if kept is None else kept
+        levels = [len(category.levels) for category in categories]
+        weights = rows.weights(self._kept) if rows.weights_column else None
+        self.absorber = Absorber([codes[self._kept] for codes in self.codes], levels, weights)
+
+        def sums(part: Rows) -> list[Floats]:
+            block = columns(part)
+            weighted = block if weights is None else block * rows.weights(part)[:, None]
+            by_level = [
+                np.array([np.bincount(codes, column, count) for column in weighted.T]).T
+                for codes, count in zip((codes[part].astype(np.intp) for codes in self.codes), levels, strict=True)
+            ]
+            return [np.einsum("ij,ij->j", weighted, block), *by_level]
+
+        blocks = rows.map(sums, kept)
+        squares, *totals = next(blocks)
+        for block in blocks:
+            for total, more in zip([squares, *totals], block, strict=True):
+                total += more
+        # How long a column that the effects explain fully can be without them.
+        self.noise = np.sqrt(squares) * (ACCURACY if len(categories) > 1 else ACCURACY**1.5)
+        self.effects = self.absorber.solve(totals, squares)
+        for effect, weight in zip(self.effects, self.absorber.totals, strict=True):
+            effect[weight == 0] = weight @ effect / weight.sum()
+
+    @cached_property
+    def df(self) -> int:
+        """The coefficients that they stand for besides the intercept, as fixest counts them."""
+        return self.absorber.parameters() - 1
+
+    def remove(self, block: Floats, positions: Rows) -> None:
+        for effect, codes in zip(self.effects, self.codes, strict=True):
+            block -= effect.take(codes[positions], axis=0)
+
+    def of_target(self, positions: Rows) -> Floats:
+        return total_effect([effect[:, -1] for effect in self.effects], [codes[positions] for codes in self.codes])
+
+    def levels(self, theta: Floats, columns: Rows) -> LevelEffects:
+        """For a fit on these columns of the problem."""
+        found = LevelEffects([], [], [], [], [np.append(null, np.nan) for null in self.absorber.null_effects])
+        for effect, weights in zip(self.effects, self.absorber.totals, strict=True):
+            shares = np.append(weights, 0) / weights.sum()
+            # The constant comes first among the problem's columns, and has no effects.
+            padded = np.pad(np.vstack([effect, shares[:-1] @ effect]), ((0, 0), (1, 0)))
+            fitted = padded[:, -1] - padded[:, columns] @ theta
+            found.in_columns.append(padded[:, columns])
+            found.in_target.append(padded[:, -1])
+            found.weights.append(np.append(weights, 0))
+            found.variances.append(float(shares @ (fitted - shares @ fitted) ** 2))
+        return found
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """What they add to the intercept's, at each position. NaN where it would take too long to find."""
+        found, leverage = self.absorber.leverage(), np.zeros(self._rows.n)
+        weights = self._rows.weights(self._kept)
+        leverage[self._kept] = np.nan if found is None else found - weights / weights.sum()
+        return leverage

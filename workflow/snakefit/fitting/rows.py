@@ -1,0 +1,96 @@
+"""The rows that a design can use, read a block at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from snakefit.arrays import Floats, Integers
+from snakefit.data.evaluate import Reader
+from snakefit.data.folds import Folds, Subset
+from snakefit.design.features import Category
+from snakefit.io.table import Rows, Table
+from snakefit.linalg.factors import Accumulator, triangular
+from snakefit.parallel import ordered_map
+
+Result = TypeVar("Result")
+
+
+class UsedRows:
+    """Positions count the rows in use; `rows` gives the table row at each position."""
+
+    def __init__(self, folds: Folds, table: Table, rows: Integers, weights: str | None, block_rows: int) -> None:
+        self.folds, self.table, self.rows, self.n = folds, table, rows, len(rows)
+        self.weights_column, self.block_rows = weights, block_rows
+        self._weights = np.array(self.reader()(weights)) if weights else np.broadcast_to(1.0, self.n)
+        self._labels: dict[str, Integers] = {}
+        self._sizes: dict[str, Integers] = {}
+        self._codes: dict[Category, Integers] = {}
+        self._level_counts: dict[tuple[Category, str], Integers] = {}
+
+    def table_rows(self, positions: Rows) -> Rows:
+        return positions if self.n == self.table.layout.n_rows else self.rows[positions]
+
+    def reader(self, positions: Rows = slice(None)) -> Reader:
+        return partial(self.table.read, rows=self.table_rows(positions))
+
+    def count(self, positions: Rows) -> int:
+        return len(self.rows[positions]) if isinstance(positions, slice) else len(positions)
+
+    def weights(self, positions: Rows = slice(None)) -> Floats:
+        return self._weights[positions] if self.weights_column else self._weights[: self.count(positions)]
+
+    def ranks(self, name: str, positions: Rows) -> Integers:
+        return self.table.ranks(name, self.table_rows(positions))
+
+    def labels(self, partition: str) -> Integers:
+        if partition not in self._labels:
+            self._labels[partition] = self.folds.labels(partition)[self.table_rows(slice(None))]
+        return self._labels[partition]
+
+    def positions(self, subset: Subset) -> Integers:
+        return np.flatnonzero(subset.holds(self.labels(subset.partition)))
+
+    def size(self, subset: Subset) -> int:
+        if subset.partition not in self._sizes:
+            cells = self.folds.cell_count(subset.partition)
+            self._sizes[subset.partition] = np.bincount(self.labels(subset.partition) + 1, minlength=cells + 1)[1:]
+        return int(self._sizes[subset.partition][list(subset.cells)].sum())
+
+    def codes(self, category: Category) -> Integers:
+        if category not in self._codes:
+            self._codes[category] = category.codes(self.reader()).astype(np.int32, copy=False)
+        return self._codes[category]
+
+    def level_counts(self, category: Category, subset: Subset) -> Integers:
+        """The number of the subset's rows with each level."""
+        key = category, subset.partition
+        if key not in self._level_counts:
+            levels, cells = len(category.levels), self.folds.cell_count(subset.partition)
+            pairs = (self.labels(subset.partition).astype(int) + 1) * levels + self.codes(category)
+            self._level_counts[key] = np.bincount(pairs, minlength=(cells + 1) * levels).reshape(-1, levels)[1:]
+        return self._level_counts[key][list(subset.cells)].sum(axis=0)
+
+    def blocks(self, positions: Integers | None = None, size: int | None = None) -> list[Rows]:
+        """All positions, or the given ones, in pieces of bounded size."""
+        size = min(size or self.block_rows, self.block_rows)
+        pieces = [
+            slice(start, start + size) for start in range(0, self.n if positions is None else len(positions), size)
+        ]
+        return list(pieces) if positions is None else [positions[piece] for piece in pieces]
+
+    def map(
+        self, function: Callable[[Rows], Result], positions: Integers | None = None, size: int | None = None
+    ) -> Iterator[Result]:
+        return ordered_map(function, self.blocks(positions, size), "blocks of rows")
+
+    def gather(self, function: Callable[[Rows], Floats], positions: Integers | None = None) -> Floats:
+        """The function's values on every block, one after another."""
+        return np.concatenate(list(self.map(function, positions)) or [function(np.zeros(0, int))])
+
+    def factor_of(self, rows_of: Callable[[Rows], Floats], positions: Integers | None) -> Floats:
+        accumulator = Accumulator()
+        for piece in self.map(lambda part: triangular(rows_of(part)), positions):
+            accumulator.add(piece)
+        return accumulator.factor() if positions is None or len(positions) else rows_of(positions)

@@ -1,0 +1,130 @@
+"""The training sets of one design under one outlier rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.config.experiment import OutlierRule
+from snakefit.data.folds import Subset
+from snakefit.errors import SnakefitError
+from snakefit.fitting import outliers
+from snakefit.fitting.memo import stage
+from snakefit.fitting.outliers import Removed
+from snakefit.fitting.problem import Cells
+from snakefit.fitting.training import Columns, Training
+
+_JUDGE_CELLS = 1 << 24
+
+
+@dataclass
+class _Trimmed:
+    """A subset's outliers. `cells` lack every row that some subset removes, and `spared` are those that this keeps."""
+
+    removed: Removed
+    cells: Cells | None
+    spared: Integers
+
+
+class TrainingSets:
+    def __init__(self, key: str, columns: Columns, rule: OutlierRule) -> None:
+        self.key, self.columns, self.rule, self.problem = key, columns, rule, columns.learner.placed
+        self.memo, self.everything = self.problem.memo, self.problem.folds.everything
+        self._trimmed: dict[Subset, _Trimmed] = {}
+
+    def __getitem__(self, subset: Subset) -> Training:
+        """Without the subset's outliers. Only the final set is kept, as each holds a factor."""
+        return self.final if subset == self.everything else _Union(self, subset, trimmed=True)
+
+    @cached_property
+    def final(self) -> Training:
+        return _Union(self, self.everything, trimmed=True)
+
+    def size(self, subset: Subset) -> int:
+        return self.problem.size(subset) - len(self.removed(subset).positions)
+
+    def removed(self, subset: Subset) -> Removed:
+        if self.rule.rule == "keep":
+            return Removed.join([])
+        return self._final_removed() if subset == self.everything else self._trim(subset).removed
+
+    @stage
+    def _final_removed(self) -> Removed:
+        removed = self._trim(self.everything).removed
+        if len(removed.positions) == self.problem.n:
+            raise SnakefitError(f"the {self.rule.rule} rule leaves no row. Raise its `threshold` under `outliers`.")
+        return removed
+
+    @stage
+    def final_factor(self) -> Floats:
+        return self.reduce(self.final, self.everything)
+
+    def reduce(self, training: Training, subset: Subset) -> Floats:
+        problem = training.problem
+        if problem.absorbed and training.kept is None:
+            return problem.factor_of(problem.weighted_block, None)
+        if not len(training.removed.positions):
+            return problem.merged(subset)
+        if (trimmed := self._trim(subset)).cells:
+            return problem.merged_with(trimmed.cells, subset, trimmed.spared)
+        return problem.factor_of(problem.weighted_block, training.kept)
+
+    def prepare(self, subsets: Iterable[Subset]) -> None:
+        """Find the outliers of many subsets in one pass over the rows, instead of one pass each."""
+        if self.rule.rule == "keep":
+            return
+        new = [subset for subset in dict.fromkeys(subsets) if subset not in self._trimmed]
+        step = 1 if self.columns.learner.learns else max(_JUDGE_CELLS // self.problem.width**2, 1)
+        for partition in dict.fromkeys(subset.partition for subset in new):
+            alike = [subset for subset in new if subset.partition == partition]
+            for start in range(0, len(alike), step):
+                self._judge(partition, alike[start : start + step])
+
+    def _trim(self, subset: Subset) -> _Trimmed:
+        self.prepare([subset])
+        return self._trimmed[subset]
+
+    def _judge(self, partition: str, subsets: list[Subset]) -> None:
+        first, labels = _Union(self, subsets[0], trimmed=False), self.problem.labels(partition)
+        factors = (first.factor if s == subsets[0] else _Union(self, s, trimmed=False).factor for s in subsets)
+        found = outliers.flag(self.rule, first.problem, self.columns.index, subsets, factors)
+        doubtful = np.unique(np.concatenate([removed.positions for removed in found]))
+        # Subtracting a gross outlier from a factor would cancel every digit, so cells are factored again without it.
+        shared = len(doubtful) and not self.columns.learner.learns
+        cells = self.problem.cells_without(partition, doubtful) if shared else None
+        for subset, removed in zip(subsets, found, strict=True):
+            spared = np.setdiff1d(doubtful[subset.holds(labels[doubtful])], removed.positions, assume_unique=True)
+            self._trimmed[subset] = _Trimmed(removed, cells, spared)
+
+
+class _Union(Training):
+    """A union of cells, whose factor and counts are theirs merged."""
+
+    def __init__(self, sets: TrainingSets, subset: Subset, trimmed: bool) -> None:
+        super().__init__(sets.columns)
+        self._sets, self._subset, self._is_trimmed = sets, subset, trimmed
+
+    @cached_property
+    def removed(self) -> Removed:
+        return self._sets.removed(self._subset) if self._is_trimmed else Removed.join([])
+
+    @cached_property
+    def fitted(self) -> Mask:
+        mask = self._subset.holds(self._placed.labels(self._subset.partition))
+        mask[self.removed.positions] = False
+        return mask
+
+    @cached_property
+    def n(self) -> int:
+        size = self._placed.n if self._subset == self._sets.everything else self._placed.size(self._subset)
+        return size - len(self.removed.positions)
+
+    def _reduce(self) -> Floats:
+        return self._sets.final_factor() if self is self._sets.final else self._sets.reduce(self, self._subset)
+
+    def level_counts(self, index: int) -> Integers:
+        category = self._columns.design.categories[index]
+        counts = self._placed.level_counts(category, self._subset)
+        return counts - np.bincount(self._placed.codes(category)[self.removed.positions], minlength=len(counts))

@@ -1,0 +1,84 @@
+"""Each predictor's part of a linear fit, measured from the training means so that no origin matters."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from snakefit.arrays import Floats
+from snakefit.data.evaluate import Reader
+from snakefit.design.design import Design
+from snakefit.design.products import Atom, Monomial, Products
+from snakefit.fitting.training import Training
+from snakefit.io.table import Rows
+
+
+class Contributions:
+    """A column is a product of pieces, one for each predictor in it. Shapley's values share it out among them.
+
+    For two pieces, that gives each its own change times the other's mean, and half the product of their changes.
+    """
+
+    def __init__(self, design: Design, theta: Floats) -> None:
+        self._design, self._theta = design, theta
+        self.predictors = design.variables
+        self._pieces_of = [self._split(monomial) for monomial in design.monomials]
+        self._pieces = list(dict.fromkeys(piece for pieces in self._pieces_of for piece in pieces))
+
+    def _split(self, monomial: Monomial) -> list[Monomial]:
+        by_predictor: dict[tuple[str, ...], list[Atom]] = {}
+        for atom in monomial:
+            by_predictor.setdefault(tuple(self._design.features[atom[0]].expr.columns), []).append(atom)
+        return [tuple(atoms) for atoms in by_predictor.values()]
+
+    @cached_property
+    def _owners(self) -> sparse.csr_array:
+        """Each piece's share (columns) for each predictor (rows). That of I(a / b) is split evenly."""
+        place = {name: index for index, name in enumerate(self.predictors)}
+        owners = sparse.dok_array((len(place), len(self._pieces)))
+        for column, piece in enumerate(self._pieces):
+            for name in (names := self._design.features[piece[0][0]].expr.columns):
+                owners[place[name], column] = 1 / len(names)
+        return owners.tocsr()
+
+    def _values(self, read: Reader, n_rows: int, known: dict[int, np.ndarray]) -> Floats:
+        values = np.empty((n_rows, len(self._pieces)), order="F")
+        Products(self._design.features, read, known).fill(self._pieces, values)
+        return values
+
+    def means(self, training: Training) -> Floats:
+        """Of the pieces, over the fitted rows."""
+        problem, factor, columns = (
+            training.problem,
+            training.factor,
+            {m: i for i, m in enumerate(self._design.monomials)},
+        )
+        if not problem.absorbed and all(piece in columns for piece in self._pieces):
+            return factor.mean(factor.x)[[columns[piece] for piece in self._pieces]]
+
+        def sums(part: Rows) -> Floats:
+            return np.array(problem.weights(part)) @ self._values(problem.reader(part), problem.count(part), {})
+
+        return np.sum(list(problem.map(sums, training.kept)), axis=0) / factor.weight
+
+    def of(self, read: Reader, n_rows: int, means: Floats, known: dict[int, np.ndarray]) -> Floats:
+        """One row for each predictor. They add up to the fit, less a constant."""
+        changes = self._values(read, n_rows, known)
+        changes -= means
+        place = {piece: index for index, piece in enumerate(self._pieces)}
+        alone, slopes = np.zeros(len(place)), dict[int, Floats]()
+        for coefficient, pieces in zip(self._theta, self._pieces_of, strict=True):
+            own = [place[piece] for piece in pieces]
+            if len(own) == 1:
+                alone[own[0]] += coefficient
+            elif own and coefficient:
+                # A piece's Shapley value is its change times the others' mean product along the way from their means.
+                points, weights = np.polynomial.legendre.leggauss((len(own) + 1) // 2)
+                for point, weight in zip((points + 1) / 2, coefficient * weights / 2, strict=True):
+                    along = means[own] + point * changes[:, own]
+                    for at, piece in enumerate(own):
+                        slopes[piece] = slopes.get(piece, 0.0) + weight * np.delete(along, at, axis=1).prod(axis=1)
+        for piece, slope in slopes.items():
+            changes[:, piece] *= slope + alone[piece]
+            alone[piece] = 1
+        return (self._owners * alone).tocsr() @ changes.T

@@ -1,0 +1,1 @@
+"""The saved model: its file, its schema, and the migration of earlier formats."""
