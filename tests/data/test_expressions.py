@@ -62,6 +62,7 @@ def test_an_expression_means_what_it_means_in_r(text, in_r):
         ("~(a > 0)", [0, 1, nan, 0]),
         ("a < 1_000", [1, 1, nan, 1]),
         ("year(d)", [2024, 1969, nan, 2023]),
+        ("hour(d)", [0, 23, nan, 0]),
         ("month(d)", [2, 12, nan, 1]),
         ("weekday(d)", [4, 3, nan, 7]),
         ("weekday(d) in ['Sat', 'Sun']", [0, 0, nan, 1]),

@@ -9,6 +9,7 @@ from snakefit.arrays import Floats
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ][\d:.]+)?)?")
+_SECONDS = 86_400
 _EPOCH, _DAY = np.datetime64(0, "D"), np.timedelta64(1, "D")
 
 
@@ -37,8 +38,12 @@ def weekday(days: Floats) -> Floats:
     return 1 + (np.floor(days) + 3) % 7
 
 
+def hour(days: Floats) -> Floats:
+    return np.round(days * _SECONDS) // 3600 % 24
+
+
 def spelled(days: Floats) -> list[str]:
-    seconds = np.round(days * 86_400).astype(np.int64).astype("datetime64[s]")
+    seconds = np.round(days * _SECONDS).astype(np.int64).astype("datetime64[s]")
     return list(np.datetime_as_string(seconds, "s" if np.any(days % 1) else "D").tolist())
 
 

@@ -13,9 +13,10 @@ from snakefit.errors import SnakefitError, listing, shortened, suggestion
 ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "expm1": np.expm1, "sqrt": np.sqrt,
     "abs": np.abs, "sin": np.sin, "cos": np.cos, "asinh": np.arcsinh, "floor": np.floor, "ceiling": np.ceil,
-    "sign": np.sign, "as.numeric": np.positive, "year": dates.year, "month": dates.month, "weekday": dates.weekday,
+    "sign": np.sign, "as.numeric": np.positive,
+    "year": dates.year, "month": dates.month, "weekday": dates.weekday, "hour": dates.hour,
 }  # fmt: skip
-DATE_PARTS = ("year", "month", "weekday")
+DATE_PARTS = ("year", "month", "weekday", "hour")
 LAGS = ("lag", "lead", "diff")
 BASES = ("poly", "bs", "cr", "gaussian", "sigmoid", "fourier")
 CATEGORIES = ("C", "factor", "as.factor", "relevel")
