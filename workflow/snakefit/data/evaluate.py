@@ -33,21 +33,20 @@ def parse_for(text: str, table: Table) -> Expr:
 
 
 def check_against(expr: Expr, table: Table) -> None:
-    check_levels(expr, table.whole)
     for node in expr.walk():
+        if node.calls("==", "!=", *_MEMBERSHIP):
+            _check_levels(node, table)
         if node.calls(*DATE_PARTS) and not is_date(arguments(node)["x"], table):
             raise SnakefitError(f"{node} needs a column of dates, such as 2024-12-31, which {node.args[0]} is not.")
 
 
-def check_levels(expr: Expr, read: Reader) -> None:
+def _check_levels(test: Expr, table: Table) -> None:
     """Refuse a test for a level that its column does not have, which is nearly always a slip."""
-    for node in expr.walk():
-        if node.calls("==", "!=", *_MEMBERSHIP):
-            column, other = node.args[::-1] if node.args[0].kind == "text" else node.args
-            values = read(str(column.value)) if column.kind == "column" else None
-            for level in (str(item.value) for item in items(other) if item.kind == "text"):
-                if isinstance(values, Coded) and level not in values.labels:
-                    raise SnakefitError(f"{column} is never '{level}'. {suggestion(level, values.labels[:5000])}")
+    column, other = test.args[::-1] if test.args[0].kind == "text" else test.args
+    if column.kind == "column" and isinstance(values := table.whole(column.label), Coded):
+        for level in (str(item.value) for item in items(other) if item.kind == "text"):
+            if level not in values.labels:
+                raise SnakefitError(f"{column} is never '{level}'. {suggestion(level, values.labels[:5000])}")
 
 
 def is_date(expr: Expr, table: Table) -> bool:

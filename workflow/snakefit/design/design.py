@@ -18,11 +18,9 @@ from snakefit.design.events import Event
 from snakefit.design.features import Category, Feature, Numeric
 from snakefit.design.names import matching
 from snakefit.design.placing import median
-from snakefit.design.products import Monomial, Products, working_value
+from snakefit.design.products import Monomial, Products
 from snakefit.design.target import Target
 from snakefit.io.table import Table
-
-__all__ = ["Design", "Monomial", "Products", "Term", "working_value"]
 
 
 class Term(msgspec.Struct, frozen=True):
