@@ -74,7 +74,8 @@ def test_changed_data_reruns_its_jobs_although_it_is_old_and_the_metadata_is_gon
     for name in ("second.csv", "new.csv"):
         os.utime(finished / name, (1e9, 1e9))
     shutil.rmtree(finished / ".snakemake")
-    assert finished.pending() == {"read/second", "clean/second", "predict/line"} | experiment("lasso") | ENDING
+    reading = {"read/second", "clean/second", "read_new_rows/line"}
+    assert finished.pending() == reading | {"predict/line"} | experiment("lasso") | ENDING
 
 
 def test_a_deleted_table_and_new_formats_rerun_their_jobs(finished):
@@ -114,7 +115,7 @@ def test_results_mirror_the_config_and_going_back_restores_them(finished, origin
     assert "moved to results/retired/experiments/lasso" in finished.shell(documented("level: 0.9"))
     (line,) = json.loads((finished / "results/manifest.json").read_text())["experiments"].values()
     assert line["variants"][0]["settings"]["level"] == 0.9
-    assert [name for name in finished.results() if "lasso" in name or "second" in name or "predictions" in name] == []
+    assert [name for name in finished.results() if "lasso" in name or "second" in name or "predict" in name] == []
     assert ",lasso," not in (finished / "results/leaderboard.csv").read_text()
     for name in ("experiments/lasso/coefficients.csv", "datasets/second/audit.csv"):
         assert (finished / "results/retired" / name).read_bytes() == (original / "results" / name).read_bytes()

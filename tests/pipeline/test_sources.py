@@ -16,6 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from snakefit.pipeline import hashes, launcher, sources
+from snakefit.results import tables
 
 REQUIREMENTS = [Requirement(text) for text in sources.project()["dependencies"]]
 
@@ -27,7 +28,7 @@ def in_new_python(code):
 def test_the_hashed_code_of_each_job_holds_all_that_it_imports():
     code = """
 import importlib, sys
-for job in "data", "models", "ranking", "plots", "publish":
+for job in "data", "models", "predictions", "ranking", "plots", "publish":
     for name in [name for name in sys.modules if name.startswith("snakefit")]:
         del sys.modules[name]
     importlib.import_module(f"snakefit.pipeline.{job}")
@@ -54,6 +55,12 @@ for job in "data", "models", "ranking", "plots", "publish":
 def test_an_edit_to_the_code_concerns_only_the_jobs_that_use_it(file, jobs):
     text = (sources.PACKAGE / file).read_bytes()
     assert {job for job in ("data", "models", "plots", "publish") if text in sources.code_of(job)} == jobs
+
+
+def test_the_rules_find_every_table_of_the_registry():
+    rules = ("remove_outliers", "fit", "cross_validate", "diagnose")
+    found = {(name, rule) for rule in rules for name in sources.tables_of(rule)}
+    assert found == {(name, declaration.rule) for name, declaration in tables.DECLARED.items()}
 
 
 def test_the_snakefile_imports_no_numerical_library_but_numpy():

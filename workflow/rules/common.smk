@@ -2,6 +2,7 @@ try:
     from snakefit.pipeline import snakefile
     from snakefit.pipeline.pipeline import PATTERN
     from snakefit.pipeline.resources import Demands
+    from snakefit.pipeline.sources import tables_of
 except ModuleNotFoundError as error:
     # Also under --sdm conda: Snakemake itself checks the config and the data.
     raise SystemExit(f"snakefit: {error}. Install snakefit into the environment that runs Snakemake.")
@@ -56,5 +57,5 @@ def stages(*rule_names):
     return [f"{EXPERIMENT_WORK}/{name}.stage" for name in rule_names]
 
 
-def tables(*names):
-    return {name: f"{EXPERIMENT}/{name}.csv" for name in names}
+def tables(rule_name):
+    return [f"{EXPERIMENT}/{name}.csv" for name in tables_of(rule_name)]

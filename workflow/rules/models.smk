@@ -23,7 +23,7 @@ rule remove_outliers:
         stages("design"),
     output:
         stages("remove_outliers"),
-        **tables("excluded", "outliers"),
+        tables("remove_outliers"),
     log:
         "<results>/logs/remove_outliers/{experiment}.log",
     conda:
@@ -42,7 +42,7 @@ rule fit:
         stages("design", "remove_outliers"),
     output:
         stages("fit"),
-        **tables("coefficients", "centres", "anova", "path", "trace", "accuracy", "nested"),
+        tables("fit"),
     log:
         "<results>/logs/fit/{experiment}.log",
     conda:
@@ -61,7 +61,7 @@ rule cross_validate:
         stages("design", "remove_outliers", "fit"),
     output:
         stages("cross_validate"),
-        **tables("summary", "folds", "selection", "learning"),
+        tables("cross_validate"),
         model=f"{EXPERIMENT}/model.msgpack",
         held_out=f"{EXPERIMENT_WORK}/held_out",
     log:
@@ -75,16 +75,17 @@ rule cross_validate:
         pipeline.run("models.cross_validate", locals())
 
 
-MODELS = [*rules.design.output, *rules.remove_outliers.output, *rules.fit.output, *rules.cross_validate.output]
+# Later jobs name these for all that the rules above write, as each input costs Snakemake time.
+FITTED = stages("design", "remove_outliers", "fit", "cross_validate")
 
 
 rule diagnose:
     """Test the assumptions, measure each row's influence, and say what matters."""
     input:
         experiment_inputs,
-        MODELS,
+        FITTED,
     output:
-        **tables("tests", "findings", "effects", "sensitivity", "coverage"),
+        tables("diagnose"),
         text=report(
             f"{EXPERIMENT}/summary.txt",
             caption="../captions/summary.rst",
@@ -102,23 +103,3 @@ rule diagnose:
         mem_mb=demands.mem_mb,
     run:
         pipeline.run("models.diagnose", locals())
-
-
-rule predict:
-    """Predict for the experiment's `predict` table."""
-    input:
-        settings_of("predict/{experiment}"),
-        experiment_inputs,
-        stages("design", "remove_outliers", "fit", "cross_validate"),
-        predict_file,
-    output:
-        f"{EXPERIMENT}/predictions.csv",
-    log:
-        "<results>/logs/predict/{experiment}.log",
-    conda:
-        "../../environment.yml"
-    threads: demands.threads
-    resources:
-        mem_mb=demands.mem_mb,
-    run:
-        pipeline.run("models.predict", locals())

@@ -3,7 +3,7 @@ rule plot:
     input:
         settings_file("plot"),
         experiment_inputs,
-        MODELS,
+        FITTED,
     output:
         figures=report(
             directory(f"{EXPERIMENT}/figures"),
@@ -54,7 +54,7 @@ rule report:
         settings_file("report"),
         rules.leaderboard.output,
         expand(rules.clean.output, dataset=pipeline.datasets),
-        expand([*MODELS, *rules.diagnose.output, *rules.plot.output], experiment=pipeline.experiments),
+        expand([rules.diagnose.output.observations, *rules.plot.output], experiment=pipeline.experiments),
         expand(rules.predict.output, experiment=pipeline.predicting),
     output:
         page=report(

@@ -99,7 +99,8 @@ class ResultsFolder:
                         _remove(self._work / place / folder.name)
         for name, experiment in plan.experiments.items():
             if not experiment.predict:
-                _remove(self.root / "experiments" / name / "predictions.csv")
+                for file in ("predictions.csv", "predicted_rows.csv"):
+                    _remove(self.root / "experiments" / name / file)
                 _remove(self._work / "settings/predict" / name)
         outdated = [entry for entry in self.store.glob("*") if entry.name.rpartition("-")[2] not in fingerprints]
         for path in (*outdated, self._unfinished, self._previous):

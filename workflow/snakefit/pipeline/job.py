@@ -1,6 +1,7 @@
 """What a job is told, and what it answers."""
 
 import hashlib
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,10 @@ class Job(msgspec.Struct):
     log: str | None = None
     folder: str = "."
     environment: dict[str, str] = {}
+
+    def run(self) -> Any:
+        module, _, function = self.step.partition(".")
+        return getattr(import_module(f"snakefit.pipeline.{module}"), function)(self)
 
     def input(self, name: str) -> Path:
         return _find(name, self.inputs)

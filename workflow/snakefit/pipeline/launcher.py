@@ -11,7 +11,10 @@ from pathlib import Path
 
 # In the order in which a run comes to need them. None may start a pool of threads, which a fork would lose.
 PRELOAD = (
+    "snakefit.pipeline.data",
     "snakefit.pipeline.preflight",
+    "chardet",
+    "clevercsv",
     "scipy.linalg",
     "snakefit.pipeline.models",
     "pyarrow.parquet",

@@ -1,13 +1,9 @@
 """The jobs that run once for each experiment. Each picks up what the earlier ones computed."""
 
-import logging
-import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from snakefit import storage
 from snakefit.config.dataset import Dataset
@@ -16,7 +12,6 @@ from snakefit.data.folds import Folds
 from snakefit.fitting.memo import Memo
 from snakefit.io import output
 from snakefit.io.table import StoredTable
-from snakefit.pipeline.hashes import require_unchanged
 from snakefit.pipeline.job import Job
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
@@ -77,28 +72,6 @@ def diagnose(job: Job) -> None:
         _write(path, table)
     overview = Overview.read(results.experiment.plan, job.output("summary.txt").parent)
     storage.write_bytes(job.output("summary.txt"), plain_summary(overview).encode())
-
-
-def predict(job: Job) -> None:
-    from snakefit.io.new import read_new_rows
-
-    results, path = open_results(job), job.output("predictions.csv")
-    source = str(results.experiment.plan.predict)
-    doubtful = Counter[str]()
-
-    def counting(block: output.Block) -> output.Block:
-        if block["selected"]:
-            doubtful.update({name: int(np.sum(block[name])) for name in ("extrapolated", "unseen_level")})
-        return block
-
-    with tempfile.TemporaryDirectory() as scratch:
-        output.write_blocks(
-            path, map(counting, results.predictions(read_new_rows(source, results.rules, Path(scratch, "table"))))
-        )
-    require_unchanged(source, job.setting("sha256"))
-    if doubtful["extrapolated"]:
-        message = "rows of %s unlike the training rows: %d, of which %d with a new level. See `extrapolated` in %s"
-        logging.getLogger("snakefit").info(message, source, *doubtful.values(), path)
 
 
 def _finish(job: Job, results: Results) -> None:

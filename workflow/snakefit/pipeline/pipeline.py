@@ -63,7 +63,7 @@ class Pipeline:
             return not all(map(os.path.exists, files))
 
         for dataset in self.datasets:
-            own = [f"read/{dataset}", f"clean/{dataset}"]
+            own = [f"clean/{dataset}", f"read/{dataset}"]
             pairs = [
                 (f"fit/{name}", f"predict/{name}") for name in self.experiments if self.dataset_of(name) == dataset
             ]

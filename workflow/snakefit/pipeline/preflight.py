@@ -3,8 +3,7 @@
 The check is the first jobs themselves. Their outputs are kept by fingerprint, and their rules take them from there.
 """
 
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from snakefit.data.evaluate import parse_for
 from snakefit.design.formula import parse_formula
 from snakefit.errors import SnakefitError, within
 from snakefit.io.table import StoredTable, Table
-from snakefit.pipeline import data
 from snakefit.pipeline.job import Job, ahead
 
 # The section, name and key in the config, and what is wrong there.
@@ -36,17 +34,17 @@ class _Preflight:
     def __init__(self, job: Job) -> None:
         self._settings, self._store = job.settings, Path(str(job.into))
         (self.name,) = self._names("clean")
-        self._dataset: Dataset = job.settings[f"clean/{self.name}"].dataset  # type: ignore[assignment]
+        self._dataset: Dataset = job.setting("dataset")
         self._inputs: list[str] = []
         self.complaints: list[Complaint] = []
 
     def run(self) -> None:
-        self._inputs += self._run_ahead(data.read, f"read/{self.name}")
+        self._inputs += self._run_ahead("data.read", [f"read/{self.name}"], [])
         table = StoredTable(Path(self._inputs[0]))
         self._check_dataset(table)
         if not self.complaints:
             with self.noting("datasets", self.name, ""):
-                self._inputs += self._run_ahead(data.clean, f"clean/{self.name}")
+                self._inputs += self._run_ahead("data.clean", [f"clean/{self.name}"], self._inputs)
         cleaned = not self.complaints
         for name in self._names("fit"):
             known = len(self.complaints)
@@ -64,13 +62,12 @@ class _Preflight:
     def _names(self, kind: str) -> list[str]:
         return [scope.removeprefix(f"{kind}/") for scope in self._settings if scope.startswith(f"{kind}/")]
 
-    def _run_ahead(self, function: Callable[[Job], None], *scopes: str) -> list[str]:
-        step = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+    def _run_ahead(self, step: str, scopes: list[str], inputs: list[str]) -> list[str]:
         settings = {scope: self._settings[scope] for scope in scopes}
         done = ahead(self._store, step, settings[scopes[0]])
         if not done.exists():
             with storage.atomic(done) as draft:
-                function(Job(step, settings, self._inputs, into=str(draft)))
+                Job(step, settings, inputs, into=str(draft)).run()
         return [str(path) for path in done.iterdir()]
 
     def _check_dataset(self, table: Table) -> None:
@@ -103,13 +100,9 @@ class _Preflight:
                     table.require([column])
 
     def _check_values(self, name: str) -> None:
-        from snakefit.io.new import read_new_rows
-        from snakefit.pipeline import models
-
+        fit, predict = f"fit/{name}", f"predict/{name}"
         with self.noting("experiments", name, "formula"):
-            made = self._run_ahead(models.design, f"fit/{name}")
-            if settings := self._settings.get(f"predict/{name}"):
-                job = Job("", {"": settings, "c": self._settings[f"clean/{self.name}"]}, self._inputs + made)
-                with self.noting("experiments", name, "predict"), tempfile.TemporaryDirectory() as scratch:
-                    rules = models.open_results(job).rules
-                    read_new_rows(job.setting("experiment").predict, rules, Path(scratch, "table"))
+            designs = self._run_ahead("models.design", [fit], self._inputs)
+            if predict in self._settings:
+                with self.noting("experiments", name, "predict"):
+                    self._run_ahead("predictions.read_new_rows", [predict, fit], self._inputs + designs)

@@ -35,11 +35,13 @@ def scopes(plan: Plan, hashes: dict[str, str | None]) -> dict[str, Settings]:
             )
         found |= {f"read/{name}": read, f"clean/{name}": Settings(_code("data"), read.fingerprint, dataset)}
     for name, experiment in experiments.items():
-        code, dataset_name = _code("models"), experiment.dataset
-        fit = Settings(code, contents.get(dataset_name), datasets.get(dataset_name), _without_paths(experiment))
+        on = experiment.dataset
+        fit = Settings(_code("models"), contents.get(on), datasets.get(on), _without_paths(experiment))
         found[f"fit/{name}"] = fit
         if path := experiment.predict:
-            found[f"predict/{name}"] = Settings(code, fit.fingerprint, experiment=experiment, sha256=hashes[path])
+            found[f"predict/{name}"] = Settings(
+                _code("predictions"), fit.fingerprint, experiment=experiment, sha256=hashes[path]
+            )
 
     contests = {
         name: (dataset, [experiment.name for experiment in experiments.values() if experiment.dataset == name])

@@ -14,6 +14,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 PROJECT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 
 _IMPORT = re.compile(r"^\s*from (snakefit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_TABLE = re.compile(r'^@table\(\s*"(\w+)",[^"]*\brule="(\w+)"', re.MULTILINE)
 _ASSETS = (".py", ".html", ".css", ".js")
 
 
@@ -31,6 +32,11 @@ def versions() -> dict[str, str]:
             with suppress(metadata.PackageNotFoundError):
                 found[library] = metadata.version(library)
     return found
+
+
+def tables_of(rule: str) -> list[str]:
+    """The tables that results/tables declares for a rule."""
+    return [name for name, writer in _TABLE.findall(_source(PACKAGE / "results/tables").decode()) if writer == rule]
 
 
 def code_of(module: str) -> bytes:

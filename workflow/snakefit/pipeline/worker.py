@@ -4,6 +4,7 @@ import gc
 import importlib
 import logging
 import os
+import resource
 import select
 import signal
 import socket
@@ -68,12 +69,11 @@ def _answer(run: Connection) -> bytes:
     threading.Thread(target=_watch, args=(run, started), daemon=True).start()
     os.environ |= job.environment
     _log_to_terminal(job.title)
-    module, _, function = job.step.partition(".")
     try:
         os.chdir(job.folder)
         if job.log:
             _logger.addHandler(logging.FileHandler(job.log, "w", encoding="utf-8"))
-        value = getattr(importlib.import_module(f"snakefit.pipeline.{module}"), function)(job)
+        value = job.run()
     except SnakefitError as error:
         _logger.error("%s", error)
     except OSError as error:
@@ -85,9 +85,14 @@ def _answer(run: Connection) -> bytes:
     except BaseException:
         _logger.exception("this is a fault in snakefit, not in your study. Please report it.")
     else:
-        _logger.debug("done in %.2f s", time.monotonic() - started)
+        _logger.debug("done in %.2f s with %.0f MB", time.monotonic() - started, _peak_megabytes())
         return msgspec.json.encode(Answer(succeeded=True, value=value))
     return msgspec.json.encode(Answer(succeeded=False))
+
+
+def _peak_megabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def _watch(run: Connection, started: float) -> NoReturn:
