@@ -63,13 +63,9 @@ def test_type_two_tests_compare_models_without_the_containing_terms(formula):
         )
 
 
-def test_variance_inflation_and_standardised_coefficients():
+def test_variance_inflation():
     study, x = snakefit.fit(FRAME, "y ~ a * w"), smf.ols("y ~ a * w", FRAME).exog
     assert_allclose(study.anova["gvif"], [variance_inflation_factor(x, column) for column in (1, 2, 3)])
-    scaled = sm.OLS(
-        (FRAME["y"] - FRAME["y"].mean()) / FRAME["y"].std(ddof=0), (x[:, 1:] - x[:, 1:].mean(0)) / x[:, 1:].std(0)
-    )
-    assert_allclose(study.coefficients["standardized"][1:], scaled.fit().params)
 
 
 def test_residual_tests_and_influence():
@@ -158,7 +154,8 @@ def test_newey_west_pools_the_rows_that_share_a_time():
 def test_a_clusters_own_dummy_has_no_clustered_error():
     study = snakefit.fit(FRAME, "y ~ C(site) + a", errors={"cluster": "site"})
     expected = smf.ols("y ~ C(site) + a", FRAME).fit(cov_type="cluster", cov_kwds={"groups": FRAME["site"]})
-    assert_allclose(study.coefficients["std_error"], [np.nan] * 12 + [expected.bse["a"]])
+    # statsmodels counts all 13 coefficients, and fixest only the 2 that are not nested in the clusters.
+    assert_allclose(study.coefficients["std_error"], [np.nan] * 12 + [expected.bse["a"] * np.sqrt(107 / 118)])
     assert "one_cluster" in set(study.findings["code"])
 
 
@@ -183,3 +180,57 @@ def test_the_huber_refit_keeps_the_clustering():
     table = snakefit.fit(frame, "y ~ x", errors={"cluster": "site"}).sensitivity.query("term == 'x'").set_index("fit")
     widths = table["ci_high"] - table["ci_low"]
     assert widths["huber"] > 2 * widths["hc3"]
+
+
+@pytest.mark.parametrize("terms", ["a * w + g", "a + I(a**2) + a:g + g", "a * b * w"])
+def test_standardized_coefficients_are_those_of_a_refit_on_z_scores(terms):
+    numbers = FRAME[["y", "a", "b", "w"]]
+    expected = smf.ols(f"y ~ {terms}", FRAME.assign(**(numbers - numbers.mean()) / numbers.std())).fit().params
+    moved = FRAME.assign(a=FRAME.a * 7 + 100, w=FRAME.w - 30, y=FRAME.y / 3)
+    found = snakefit.fit(moved, f"y ~ {terms}").coefficients["standardized"]
+    assert_allclose(sorted(found[1:]), sorted(expected[1:]))
+
+
+def test_a_standardized_coefficient_that_would_depend_on_an_origin_is_absent():
+    found = snakefit.fit(FRAME, "y ~ b + a + a:w").coefficients.set_index("term")["standardized"]
+    assert list(found.notna()) == [False, True, False, False]
+
+
+@pytest.mark.parametrize("errors", ["classical", "hc3"])
+def test_r2_and_f_are_centred_when_the_dummies_span_a_constant(errors):
+    columns = ["r2", "adj_r2", "f", "f_p_value"]
+    found, usual = (snakefit.fit(FRAME, f"y ~ {terms}", errors=errors).summary for terms in ("0 + g + c", "g + c"))
+    assert_allclose(found[columns], usual[columns])
+    assert found["r2"][0] == approx(smf.ols("y ~ g + c", FRAME).fit().rsquared)
+
+
+@pytest.mark.parametrize("terms", ["level + a + C(site)", "C(site) + a + level", "level + a | site"])
+def test_a_term_that_is_constant_within_units_has_no_estimate(terms):
+    study = snakefit.fit(FRAME.assign(level=np.sin(FRAME.site) + 100), f"y ~ {terms}")
+    estimates = study.coefficients.set_index("term")["estimate"]
+    assert list(estimates.index[estimates.isna()]) == ["level"]
+    assert estimates["a"] == approx(smf.ols("y ~ a + C(site)", FRAME).fit().params["a"])
+
+
+def test_newey_west_lags_do_not_jump_a_gap_in_time():
+    frame = FRAME.assign(day=FRAME.day + 2 * (FRAME.day > 40) + 500 * (FRAME.day > 80))
+    found = snakefit.fit(frame, "y ~ a", errors={"hac": 3}, validation={"time": "day"}).coefficients["std_error"]
+    fitted = smf.ols("y ~ a", frame).fit()
+    scores = fitted.model.exog * fitted.resid.to_numpy()[:, None] @ fitted.normalized_cov_params.to_numpy()
+    kernel = np.maximum(1 - np.abs(np.subtract.outer(*[frame.day.to_numpy()] * 2)) / 4, 0)
+    assert_allclose(found, np.sqrt(np.diag(scores.T @ kernel @ scores)))
+
+
+@pytest.mark.parametrize("errors", [{"cluster": "site"}, {"cluster": ["site", "g"]}, {"hac": 2}])
+def test_totals_too_many_to_hold_give_the_same_errors(errors, monkeypatch):
+    expected = snakefit.fit(FRAME, "y ~ a + b", errors=errors, outliers="studentized").coefficients
+    monkeypatch.setattr("snakefit.inference.meat._TOTALS_CELLS", 15)
+    found = snakefit.fit(FRAME, "y ~ a + b", errors=errors, outliers="studentized").coefficients
+    assert_allclose(found["std_error"], expected["std_error"])
+
+
+def test_the_hc3_refit_keeps_the_clustering():
+    frame = FRAME.assign(x=np.sin(FRAME.site), y=FRAME.c + 5 * np.cos(5 * FRAME.site))
+    table = snakefit.fit(frame, "y ~ x", errors={"cluster": "site"}).sensitivity.query("term == 'x'").set_index("fit")
+    widths = table["ci_high"] - table["ci_low"]
+    assert 1 < widths["hc3"] / widths["as_fitted"] < 1.1

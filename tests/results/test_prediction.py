@@ -44,7 +44,7 @@ def test_prediction_intervals_have_their_nominal_coverage(method):
 def test_coverage_shows_the_level_that_is_noisier():
     frame = simulated(n=1500)
     frame["y"] += 3 * frame["c"] * (frame["g"] == "r")
-    overall, p, _, r = snakefit.fit(frame, "y ~ a + b + g").coverage["coverage"]
+    overall, p, _, r = snakefit.fit(frame, "y ~ a + b + g").coverage["coverage"][:4]
     assert r < 0.85 < overall < 0.97 < p
 
 
@@ -73,8 +73,8 @@ def test_new_rows_that_cannot_be_used_are_named():
     study = snakefit.fit(FRAME, "y ~ a + log(w)")
     with pytest.raises(snakefit.SnakefitError, match="no column 'w'"):
         study.predict(NEW[["a"]])
-    with pytest.raises(snakefit.SnakefitError, match=r"log\(w\) is undefined.* row 2 "):
-        study.predict(pd.DataFrame({"a": [1, 1], "w": [1, -1]}))
+    found = study.predict(pd.DataFrame({"a": [1, 1], "w": [1, -1]}))
+    assert list(found["fit"].notna()) == [True, False] and "log(w) is undefined" in found["reason"][1]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -103,7 +103,7 @@ def test_a_model_in_format_1_still_opens_whole():
     ("content", "words"),
     [
         (b"\x80\x04not ours", "damaged"),
-        (msgspec.msgpack.encode({"format": 2}), "newer snakefit"),
+        (msgspec.msgpack.encode({"format": 3}), "newer snakefit"),
         (None, "No such file"),
     ],
 )
@@ -139,3 +139,33 @@ def test_a_reciprocal_target_is_predicted_finitely_with_a_warning():
     study = snakefit.fit(FRAME.assign(y=np.exp(FRAME["y"] / 2)), "I(1 / y) ~ c")
     assert "unstable_transform" in set(study.findings["code"])
     assert np.isfinite(study.predict(NEW)["fit"]).all()
+
+
+def test_a_flipped_bit_never_loads_as_another_model(tmp_path):
+    study, path = snakefit.fit(FRAME, "log(y) ~ a + g"), tmp_path / "model.msgpack"
+    study.model.save(path)
+    content, expected = path.read_bytes(), study.predict(NEW)
+    for place in [*range(60), *range(60, len(content), 17)]:
+        path.write_bytes(content[:place] + bytes([content[place] ^ 1 << place % 8]) + content[place + 1 :])
+        try:
+            model = snakefit.load(path)
+        except snakefit.SnakefitError:
+            continue
+        pd.testing.assert_frame_equal(model.predict(NEW), expected)
+
+
+def test_a_heavily_shrunk_fit_has_a_confidence_band_that_holds_the_truth():
+    new, held = pd.DataFrame({"a": [2.0], "b": [0.0]}), []
+    for seed in range(40):
+        frame = simulated(seed).assign(y=lambda rows: 3 * rows.a + rows.c)
+        band = snakefit.fit(frame, "y ~ a + b", method="ridge", lambda_=1.0, level=0.9).predict(new).iloc[0]
+        assert band["ci_low"] <= band["fit"] < 5
+        held.append(band["ci_high"] >= 6)
+    assert np.mean(held) >= 0.85
+
+
+@pytest.mark.parametrize("keys", [{"method": "ridge", "lambda_": 0.01}, {"method": "bayesian"}])
+def test_ordinary_rows_are_no_extrapolation_for_a_shrunk_fit_with_many_columns(keys):
+    study = snakefit.fit(wide(0, 130), "y ~ .", **keys)
+    assert study.predict(wide(1, 300))["extrapolated"].mean() < 0.06
+    assert study.predict(wide(1, 20) * 4)["extrapolated"].all()

@@ -96,6 +96,7 @@ def test_leave_one_out_equals_refitting(seed):
         ("log10(y + 3)", lambda y: np.log10(y + 3), lambda z: 10**z - 3),
         ("sqrt(y)", np.sqrt, np.square),
         ("I(-1 / y)", lambda y: -1 / y, lambda z: -1 / z),
+        ("asinh(y)", np.arcsinh, np.sinh),
         ("scale(y)", lambda y: y, lambda z: z),
     ],
 )
@@ -105,9 +106,8 @@ def test_a_transformed_target_is_smeared_back_with_weights(left, forward, back):
     for held in held_out_sets(len(frame), 10):
         train, test = frame.drop(held), frame.loc[held]
         fitted = smf.wls("z ~ a + g", train, weights=train["w"]).fit()
-        predicted = np.average(
-            back(np.add.outer(fitted.predict(test).to_numpy(), fitted.resid.to_numpy())), 1, train["w"]
-        )
+        noise = np.outer(test["w"] ** -0.5, fitted.resid * np.sqrt(train["w"])) * (left != "scale(y)")
+        predicted = back(fitted.predict(test).to_numpy()[:, None] + noise).mean(axis=1)
         expected.append(np.average((test["y"] - predicted) ** 2, weights=test["w"]))
     study = snakefit.fit(frame, f"{left} ~ a + g", weights="w")
     assert_allclose(study.folds["mse"], expected)
