@@ -1,33 +1,113 @@
-"""A basis that a method builds from its training rows."""
+"""An additive model as it is saved: a table of effects for each predictor and for each pair."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import TypeAlias
 
 import msgspec
+import numpy as np
 
 from snakefit.arrays import Floats, Mask
 from snakefit.data.evaluate import Reader
+from snakefit.design.axes import Axis, Place, interpolate
+from snakefit.design.features import Category
 from snakefit.design.target import Target
+
+# Rows of the wide matrix that are held at a time.
+_BLOCK_ROWS = 2048
+
+Columns: TypeAlias = tuple[tuple[int, ...], list[Floats]]
+"""A term's axes and functions, as in `Effect`."""
+
+
+class Effect(msgspec.Struct):
+    """A function of one axis or two, given at their nodes in `table`, with a training mean of zero."""
+
+    axes: tuple[int, ...]
+    table: Floats
+    # Its columns in the model are the products of these functions, nodes × columns for each axis.
+    functions: list[Floats]
+    edf: float
+    # Its sd over the training rows.
+    sd: float
+    # For levels without a column, the variance of their effect over that of the noise.
+    variances: Floats | None = None
+
+    def at(self, places: Sequence[Place]) -> Floats:
+        return interpolate([places[axis] for axis in self.axes], self.table)
+
+
+def columns_at(terms: Sequence[Columns], places: Sequence[Place]) -> Floats:
+    """Xᵀ on the placed rows."""
+    widths = [functions[0].shape[1] for _, functions in terms]
+    out = np.empty((sum(widths), len(places[0].lower) if places else 0))
+    for (axes, functions), end, width in zip(terms, np.cumsum(widths), widths, strict=True):
+        if width:
+            factors = (interpolate([places[axis]], values.T) for axis, values in zip(axes, functions, strict=True))
+            out[end - width : end] = reduce(np.multiply, factors)
+    return out
+
+
+def row_blocks(n_rows: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 class LearntBasis(msgspec.Struct):
-    """`target` is the left side that was fitted. Its `original` is the formula's."""
+    """`target` is the left side that was fitted. Its `original` is the formula's. No fit leaves `bounds`."""
 
     target: Target
+    axes: list[Axis]
+    effects: list[Effect]
+    intercept: float
+    bounds: tuple[float, float]
+
+    def places(self, read: Reader) -> list[Place]:
+        return [axis.place(read) for axis in self.axes]
 
     def linear(self, read: Reader, n_rows: int) -> Floats:
         """The fit on the scale of `target.expr`."""
-        raise NotImplementedError
-
-    def variance(self, read: Reader, n_rows: int, root: Floats) -> Floats:
-        """‖x · root‖² for each row x of the basis."""
-        raise NotImplementedError
+        places = self.places(read)
+        total = sum((effect.at(places) for effect in self.effects), np.full(n_rows, self.intercept))
+        return np.clip(total, *self.bounds)
 
     def contributions(self, read: Reader, n_rows: int) -> dict[str, Floats]:
-        """Each table column's part of the fit, with a training mean of zero."""
-        raise NotImplementedError
+        """Each table column's part of the fit less the intercept. Where a bound holds it back, all parts shrink."""
+        places = self.places(read)
+        parts = {name: np.zeros(n_rows) for axis in self.axes for name in axis.feature.expr.columns}
+        for effect in self.effects:
+            values = effect.at(places) / len(effect.axes)
+            for axis in effect.axes:
+                for name in (names := self.axes[axis].feature.expr.columns):
+                    parts[name] += values / len(names)
+        total = sum(parts.values(), np.zeros(n_rows))
+        allowed = np.clip(total, *np.subtract(self.bounds, self.intercept))
+        kept = np.divide(allowed, total, out=np.ones(n_rows), where=total != 0)
+        return {name: part * kept for name, part in parts.items()}
+
+    def variance(self, read: Reader, n_rows: int, root: Floats) -> Floats:
+        """Of the fit, over that of the noise. The rows of `root` are the intercept's and then each effect's."""
+        places, total = self.places(read), np.zeros(n_rows)
+        terms = [(effect.axes, effect.functions) for effect in self.effects]
+        for rows in row_blocks(n_rows, _BLOCK_ROWS):
+            columns = columns_at(terms, [Place(lower[rows], fraction[rows]) for lower, fraction in places])
+            total[rows] = np.square(root[0] + columns.T @ root[1:]).sum(axis=1)
+        for effect in self.effects:
+            if effect.variances is not None:
+                total += interpolate([places[effect.axes[0]]], effect.variances)
+        return total
 
     def outside(self, read: Reader, n_rows: int) -> Mask:
-        """Which rows have a number outside the training range."""
-        raise NotImplementedError
+        """Which rows have a number outside the training range, or a gap where the training rows have none."""
+        found = np.zeros(n_rows, bool)
+        for axis in self.axes:
+            if not isinstance(axis.feature, Category):
+                found |= axis.outside(read)
+        return found
 
     def unseen(self, read: Reader, n_rows: int) -> Mask:
         """Which rows have a level that the training rows lack."""
-        raise NotImplementedError
+        found = np.zeros(n_rows, bool)
+        for axis in self.axes:
+            if isinstance(axis.feature, Category):
+                found |= axis.shares[axis.feature.codes(read)] == 0
+        return found

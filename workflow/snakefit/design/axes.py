@@ -1,0 +1,135 @@
+"""A predictor as a row of nodes. A number lies between two knots, and a level is a node of its own."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.data.evaluate import Reader, numbers
+from snakefit.design.features import Category, Feature, Numeric
+
+# Knots follow the quantiles, but partly the values too, so that a long tail gets some.
+_EVEN_SHARE = 0.3
+# A trend goes on for this share of the training range beyond each end, and then stops.
+_REACH = 0.1
+# An extreme value is absurd when the gap before it is this many times the range of all the values up to it.
+_ABSURD_GAP = 4
+
+
+class Place(NamedTuple):
+    """For each row, the node below it and how far it is towards the next."""
+
+    lower: Integers
+    fraction: Floats
+
+
+class Axis(msgspec.Struct):
+    """`shares` are the training rows' at each node. The last node stands for a missing number or a new level."""
+
+    feature: Numeric | Category
+    # Empty for a category. The first and the last lie beyond the training range.
+    knots: Floats
+    shares: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.shares)
+
+    def place(self, read: Reader) -> Place:
+        if isinstance(self.feature, Category):
+            return Place(codes := self.feature.codes(read) % self.size, np.broadcast_to(0.0, len(codes)))
+        return _place(numbers(self.feature.expr, read), self.knots)
+
+    def outside(self, read: Reader) -> Mask:
+        values = numbers(self.feature.expr, read)
+        beyond = (values < self.knots[1]) | (values > self.knots[-2])
+        return beyond if self.shares[-1] else beyond | np.isnan(values)
+
+
+def _place(values: Floats, knots: Floats) -> Place:
+    values = np.clip(values, knots[0], knots[-1])
+    # Counting the few knots below each value is several times faster than a binary search.
+    lower = np.zeros(len(values), np.uint8)
+    for knot in knots[1:-1]:
+        lower += (values >= knot).view(np.uint8)
+    lower = lower.astype(np.intp)
+    fraction = (values - knots.take(lower)) / np.diff(knots).take(lower)
+    missing = np.flatnonzero(np.isnan(values))
+    lower[missing], fraction[missing] = len(knots), 0
+    return Place(lower, fraction)
+
+
+def learn_axis(feature: Feature, read: Reader, most_knots: int) -> Axis:
+    if isinstance(feature, Category):
+        size = len(feature.levels) + 1
+        counts = np.bincount(feature.codes(read) % size, minlength=size)
+        return Axis(feature, np.empty(0), counts / counts.sum())
+    values = numbers(feature.expr, read)
+    distinct, counts = np.unique(values, return_counts=True)
+    finite = np.isfinite(distinct)
+    knots = _knots(distinct[finite], counts[finite], most_knots) if finite.any() else np.arange(-1.0, 2)
+    shares = tabulate([_place(distinct, knots)], (len(knots) + 1,), counts / len(values))
+    return Axis(Numeric(feature.expr), knots, shares)
+
+
+def _knots(distinct: Floats, counts: Integers, most: int) -> Floats:
+    low, high = plausible_range(distinct)
+    plausible = (low <= distinct) & (distinct <= high)
+    knots, counts = distinct[plausible], counts[plausible]
+    if len(knots) > most:
+        ranks = np.cumsum(counts) - counts / 2
+        blend = (1 - _EVEN_SHARE) * (ranks - ranks[0]) / np.ptp(ranks) + _EVEN_SHARE * (knots - low) / (high - low)
+        knots = np.unique([low, *np.interp(np.linspace(0, 1, most)[1:-1], blend, knots), high])
+    reach = _REACH * (high - low or abs(high) or 1)
+    return np.concatenate([[low - reach], knots, [high + reach]])
+
+
+def plausible_range(distinct: Floats) -> tuple[float, float]:
+    """The range of sorted distinct values without the few that lie far from all others, as 9999 among ages."""
+    # Among the outermost distinct values, with at least two left in the middle.
+    few = min(2 + len(distinct) // 100, (len(distinct) - 2) // 2)
+    if few < 1:
+        return distinct[0], distinct[-1]
+    return -_last_plausible(-distinct[::-1], few), _last_plausible(distinct, few)
+
+
+def _last_plausible(ascending: Floats, few: int) -> float:
+    tail = ascending[-few - 1 :]
+    absurd = np.diff(tail) > _ABSURD_GAP * (tail[:-1] - ascending[few])
+    return tail[absurd.argmax()] if absurd.any() else tail[-1]
+
+
+def interpolate(places: Sequence[Place], table: Floats) -> Floats:
+    """A table whose last dimensions are the nodes of the places' axes, at each row."""
+    first = table.ndim - len(places)
+    cells = _cells(places, table.shape[first:])
+
+    def along(table: Floats, axis: int) -> Floats:
+        if axis == len(places):
+            return table.reshape(*table.shape[:first], -1).take(cells, axis=-1)
+        values = along(np.diff(table, axis=first + axis, append=0), axis + 1)
+        values *= places[axis].fraction
+        values += along(table, axis + 1)
+        return values
+
+    return along(table, 0)
+
+
+def tabulate(places: Sequence[Place], shape: tuple[int, ...], values: Floats) -> Floats:
+    """The transpose of `interpolate`: each row's value, shared among the nodes around it and summed."""
+    cells = _cells(places, shape)
+
+    def along(values: Floats, axis: int) -> Floats:
+        if axis == len(places):
+            return np.bincount(cells, values, math.prod(shape)).reshape(shape)
+        passed_on = along(values * places[axis].fraction, axis + 1)
+        return along(values, axis + 1) - passed_on + np.roll(passed_on, 1, axis)
+
+    return along(values, 0)
+
+
+def _cells(places: Sequence[Place], shape: tuple[int, ...]) -> Integers:
+    return places[0].lower if len(places) == 1 else places[0].lower * shape[1] + places[1].lower

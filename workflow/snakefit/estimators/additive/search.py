@@ -1,0 +1,160 @@
+"""The search for the scale, the pairs, the columns and their variances, on a bounded number of rows."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from snakefit.arrays import Floats
+from snakefit.estimators.additive.levels import Levels, backfit, large_categories
+from snakefit.estimators.additive.matrix import Matrix
+from snakefit.estimators.additive.pairs import promising_pairs
+from snakefit.estimators.additive.priors import Term, choose_columns, margin_of, pieces
+from snakefit.estimators.additive.rows import Rows, by_term
+from snakefit.estimators.additive.scales import Scale, best_scale
+from snakefit.linalg.evidence import Posterior, maximise_evidence, posterior_of
+
+# The later pairs are found in the residuals of the earlier ones.
+_PAIR_ROUNDS = 2
+# Updates of the variances between two choices of columns. More do not predict better.
+_STEPS = 4
+# In sds of the noise, so that normal noise is all but untouched.
+_HUBER = 4.0
+# A leverage is held this far below 1, where a left-out error would be rounding over rounding.
+_LEAST_SPARE = 0.01
+# Below this mean leverage, the mean stands for each row's own.
+_SMALL_LEVERAGE = 0.02
+
+
+def limited(residuals: Floats, weights: Floats, noise: float) -> Floats:
+    """Huber's limit on each residual. It widens with the rows, so that skewed noise biases a large table little."""
+    limit = max(_HUBER, len(residuals) ** 0.25) * np.sqrt(noise / weights)
+    return np.clip(residuals, -limit, limit)
+
+
+class Search:
+    """Its variances are those of the standardised target. The first of `scales` is where it starts."""
+
+    def __init__(self, rows: Rows, scales: list[Scale]) -> None:
+        self.rows, self._scales, self.scale = rows, scales, scales[0]
+        large = large_categories(rows.axes)
+        self.large = [Levels.of(rows, axis) for axis in large]
+        self._margins = {
+            index: margin_of(axis)
+            for index, axis in enumerate(rows.axes)
+            if index not in large and np.count_nonzero(axis.shares) > 1
+        }
+        # The target on the present scale with its residuals limited, and what each large category explains of it.
+        self._target = self.scale.apply(rows.target)
+        self._large_parts = [np.zeros(len(rows)) for _ in large]
+        self.terms, self.noise, self._matrix = self._first_terms(), 0.3, Matrix(rows)
+
+    def run(self, most_pairs: int) -> None:
+        self._tune()
+        self._choose_scale()
+        self._tune()
+        for rounds_left in range(_PAIR_ROUNDS, 0, -1):
+            pairs = {term.axes for term in self.terms[len(self._margins) :]}
+            room = math.ceil((most_pairs - len(pairs)) / rounds_left)
+            found = promising_pairs(self.rows, self._margins, self._strengths(), self._residuals, pairs) if room else []
+            if not found:
+                break
+            self.terms += [Term.of({axis: self._margins[axis] for axis in pair}, self.noise) for pair in found[:room]]
+            self._tune()
+        self._choose_scale()
+        self._tune()
+
+    def posterior(self, weight: float = 1.0) -> Posterior:
+        """As if each row stood for `weight` rows."""
+        return posterior_of(self._products(weight), self._priors, self.noise)
+
+    @property
+    def _priors(self) -> Floats:
+        return np.concatenate([[], *(term.priors for term in self.terms)])
+
+    def _strengths(self) -> Floats:
+        """The sum of squares of each predictor's own term."""
+        theta, columns = self.current.mean, by_term(self.terms, np.arange(len(self.current.mean)))
+        return np.array(
+            [theta[own] @ self._gram[np.ix_(own, own)] @ theta[own] for own in columns[: len(self._margins)]]
+        )
+
+    def _first_terms(self) -> list[Term]:
+        """Those that go with the target start with more variance, and so get columns when not all can."""
+        terms = [Term.of({axis: margin}, 1.0) for axis, margin in self._margins.items()]
+        for term in terms:
+            term.columns = np.arange(len(term.shapes))
+        scores = pieces(self.rows.gradient(terms, self._target)[1:], [len(term.columns) for term in terms])
+        sizes = np.array(
+            [term.priors @ score**2 / term.signals.sum() for term, score in zip(terms, scores, strict=True)]
+        )
+        sizes = 1 + np.sqrt(sizes / len(self.rows))
+        for term, size in zip(terms, sizes / sizes.sum(), strict=True):
+            term.variances *= size
+        return terms
+
+    def _tune(self) -> None:
+        choose_columns(self.terms, self.noise / len(self.rows))
+        self._cross_multiply()
+        shapes = sparse.block_diag([np.empty((0, 0)), *(term.shapes[term.columns] for term in self.terms)], "csr")
+        kinds = np.array([kind for term in self.terms for kind in term.kinds], int)
+        variances = np.concatenate([[], *(term.variances for term in self.terms)])
+        df = len(self.rows) - sum(levels.edf for levels in self.large[1:])
+        variances, self.noise = maximise_evidence(self._products(), df, shapes, kinds, variances, self.noise, _STEPS)
+        for term, part in zip(self.terms, pieces(variances, [len(term.kinds) for term in self.terms]), strict=True):
+            term.variances = part
+        self.current = self.posterior()
+        self._update_residuals()
+
+    def _cross_multiply(self) -> None:
+        """The weighted cross-products of [1 X y], and its weighted sums at each level of the largest category."""
+        self._matrix.update(self.terms)
+        target, weights = self._target - sum(self._large_parts[1:]), self.rows.weights
+        across = self._matrix.transposed_times(target[:, None])
+        self._gram = np.block([[self._matrix.gram, across], [across.T, weights @ target**2]])
+        if self.large:
+            self._seen, codes = np.unique(self.large[0].codes, return_inverse=True)
+            indicators = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+            self._level_sums = np.vstack([self._matrix.transposed_times(indicators), (weights * target) @ indicators])
+
+    def _products(self, weight: float = 1.0) -> Floats:
+        """With the largest category integrated out, so that a predictor of its levels is judged by their number."""
+        if not self.large:
+            return weight * self._gram
+        levels = self.large[0]
+        scaled = self._level_sums / np.sqrt(levels.totals[self._seen] + 1 / (weight * levels.ratio))
+        return weight * (self._gram - scaled @ scaled.T)
+
+    def _update_residuals(self) -> None:
+        fitted = self._matrix.times(self.current.mean)
+        effects, left = backfit(self.large, self._target - fitted)
+        for levels, effect in zip(self.large, effects, strict=True):
+            others = self.current.edf.sum() + sum(other.edf for other in self.large if other is not levels)
+            levels.tune(left + effect[levels.codes], len(self.rows) - others)
+        effects, _ = backfit(self.large, self._target - fitted)
+        self._large_parts = [effect[levels.codes] for levels, effect in zip(self.large, effects, strict=True)]
+        fitted += sum(self._large_parts)
+        self._residuals = limited(self.scale.apply(self.rows.target) - fitted, self.rows.weights, self.noise)
+        self._target = fitted + self._residuals
+
+    def _choose_scale(self) -> None:
+        if len(self._scales) > 1:
+            targets = np.column_stack([scale.apply(self.rows.target) for scale in self._scales])
+            best = best_scale(self._scales, self.rows.target, self.rows.weights, self._left_out_errors(targets))
+            if best is not self.scale:
+                self.scale, self._target = best, best.apply(self.rows.target)
+
+    def _left_out_errors(self, targets: Floats) -> Floats:
+        """Each row's error when it is left out, for each column of `targets`, under the present variances."""
+        rows, root = self.rows, self.current.root
+
+        def unexplained(values: Floats) -> Floats:
+            return np.column_stack([backfit(self.large, column)[1] for column in values.T])
+
+        thetas = root @ (root.T @ self._matrix.transposed_times(unexplained(targets)))
+        residuals = targets - self._matrix.times(thetas)
+        leverage = np.full(len(rows), self.current.edf.sum() / len(rows))
+        spare = 1 - (leverage if leverage[0] < _SMALL_LEVERAGE else self._matrix.leverage(root))
+        for levels in self.large:
+            spare *= 1 - rows.weights * levels.variances[levels.codes]
+        return unexplained(residuals) / np.maximum(spare, _LEAST_SPARE)[:, None]

@@ -1,0 +1,69 @@
+"""The coefficients on all training rows, given what the search found on some of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from snakefit.arrays import Floats
+from snakefit.design.learnt import Effect
+from snakefit.estimators.additive.levels import Levels, backfit
+from snakefit.estimators.additive.rows import Rows, by_term
+from snakefit.estimators.additive.search import Search, limited
+
+# The solve ends when what it could still gain is this share of the error that the noise causes in the fit.
+_SOLVED = 0.1
+_MOST_PASSES = 50
+
+
+@dataclass
+class Solution:
+    """On the chosen scale, no longer standardised. `root` is for the user's weights."""
+
+    intercept: float
+    effects: list[Effect]
+    theta: Floats
+    root: Floats
+    fitted: Floats
+    edf: float
+
+
+def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
+    """Conjugate gradients, which need few passes since the search's rows give nearly the right curvature."""
+    terms, scale, posterior = search.terms, search.scale, search.posterior(len(rows) / len(search.rows))
+    large = [Levels.of(rows, levels.axis, levels.ratio) for levels in search.large]
+    root, theta, target = posterior.root, search.current.mean, scale.apply(rows.target)
+
+    residuals = target - rows.fitted(terms, theta)
+    left = backfit(large, residuals)[1]
+    excess = left - limited(left, rows.weights, search.noise)
+
+    def pull(values: Floats) -> Floats:
+        return rows.gradient(terms, backfit(large, values)[1])
+
+    def curvature(whitened: Floats) -> Floats:
+        step = root @ whitened
+        return (pull(rows.fitted(terms, step)) + step / posterior.ratios) @ root
+
+    gradient = (pull(residuals - excess) - theta / posterior.ratios) @ root
+    tolerance = np.sqrt(_SOLVED * search.noise * posterior.edf.sum())
+    operator = LinearOperator(root.shape, curvature, dtype=float)
+    theta = theta + root @ cg(operator, gradient, rtol=0, atol=tolerance, maxiter=_MOST_PASSES)[0]
+
+    fitted, means, sds = rows.described(terms, theta)
+    effects = [
+        Effect(term.axes, scale.sd * (term.table(part) - mean), term.functions, edf.sum(), scale.sd * sd)
+        for term, part, edf, mean, sd in zip(
+            terms, by_term(terms, theta), by_term(terms, posterior.edf), means, sds, strict=True
+        )
+        if len(part)
+    ]
+    for levels, table in zip(large, backfit(large, target - excess - fitted)[0], strict=True):
+        values, no_columns = table[levels.codes], [np.empty((levels.size, 0))]
+        table, sd = scale.sd * (table - values.mean()), scale.sd * values.std()
+        effects.append(Effect((levels.axis,), table, no_columns, levels.edf, sd, levels.variances / mean_weight))
+        fitted += values
+    # The model is of the mean, so what Huber's limit took off the residuals goes back into the intercept.
+    fitted = scale.mean + scale.sd * (fitted + np.average(excess, weights=rows.weights))
+    edf = posterior.edf.sum() + sum(levels.edf for levels in large)
+    return Solution(fitted.mean(), effects, scale.sd * theta, root / np.sqrt(mean_weight), fitted, edf)
