@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from snakefit.config.keys import Keys, about
 
-Lesson = Literal["residuals", "errors", "matrices", "basis", "variants", "least_squares", "prior", "penalty", "steps"]
+Lesson = Literal["residuals", "noise", "errors", "matrices", "basis", "variants", "prior", "penalty", "steps"]
 
 
 class Teaching(Keys, frozen=True, kw_only=True):

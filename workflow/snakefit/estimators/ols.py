@@ -4,7 +4,7 @@ import numpy as np
 
 from snakefit.arrays import Floats
 from snakefit.estimators.base import Estimator, Fit
-from snakefit.estimators.descent import descend_from_zero
+from snakefit.estimators.descent import descend_to
 from snakefit.fitting.factor import Factor
 from snakefit.fitting.scaling import Scaled
 from snakefit.fitting.training import Training
@@ -21,7 +21,7 @@ class LeastSquares(Estimator):
         if self.settings.descends:
             scaled = self.scaled(training)
             optimum = training.factor.least_squares.theta[scaled.slopes] * scaled.x_scale / scaled.y_scale
-            descend_from_zero(fit, scaled, optimum, training, self.settings)
+            descend_to(fit, scaled, optimum, training, self.settings)
         return fit
 
     def scaled(self, training: Training) -> Scaled:

@@ -6,7 +6,7 @@ import numpy as np
 
 from snakefit.arrays import Floats
 from snakefit.estimators.base import Estimator, Fit
-from snakefit.estimators.descent import descend_from_zero
+from snakefit.estimators.descent import descend_to
 from snakefit.fitting.scaling import Scaled
 from snakefit.fitting.training import Training
 
@@ -36,7 +36,7 @@ class Penalized(Estimator):
         optimum = scaled.path(np.array([penalty]), start)[:, 0]
         fit = shrunk_fit(scaled, optimum, penalty)
         if self.settings.descends:
-            descend_from_zero(fit, scaled, optimum, training, self.settings)
+            descend_to(fit, scaled, optimum, training, self.settings)
         return fit
 
 

@@ -45,16 +45,16 @@ class Objective:
         return np.vstack([self.x, np.diag(np.sqrt(self.l2))[self.l2 > 0]])
 
     @cached_property
-    def _inverse_root(self) -> Floats:
+    def inverse_root(self) -> Floats:
         lengths = np.linalg.norm(self.hessian_root, axis=0)
         lengths[lengths == 0] = 1
         return np.linalg.pinv(self.hessian_root / lengths) / lengths[:, None]
 
     def newton_step(self, theta: Floats, rate: float) -> Floats:
         """θ − rate·H⁻¹g. Under an L1 penalty it heads for the minimum of the second-order model plus that penalty."""
-        whitened = self.gradient(theta) @ self._inverse_root / 2
+        whitened = self.gradient(theta) @ self.inverse_root / 2
         if not self.l1.any():
-            return theta - rate * (self._inverse_root @ whitened)
+            return theta - rate * (self.inverse_root @ whitened)
         # Up to a constant, the model gᵀ(z − θ) + ½(z − θ)ᵀH(z − θ) is ‖Rz − aim‖².
         aim = self.hessian_root @ theta - whitened
         return theta + rate * (_lasso(self.hessian_root, aim, self.l1) - theta)

@@ -32,11 +32,6 @@ class Selection(Struct):
     share: float
 
 
-class Trace(Struct):
-    epoch: int
-    loss: float
-
-
 class Outlier(Struct):
     row: int
     rule: str

@@ -1,31 +1,15 @@
-"""An experiment's figures. Each module yields the charts that apply to it."""
+"""The figures. Each topic's module turns result tables and plot data into charts, and `drawing` makes the files."""
 
-import itertools
-import warnings
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-import matplotlib
-import msgspec
+from snakefit.report.figures import checks, descent, effects, estimates, fits, lessons, penalties, selection, shapes
+from snakefit.report.figures.marks import Chart
+from snakefit.report.overview import Overview
+from snakefit.results.plots.schemas import PlotData
 
-from snakefit.report.figures import checks, descent, effects, fits, selection, style
-from snakefit.report.figures.subject import Subject
-from snakefit.report.overview import CAPTIONS, Overview
-from snakefit.results.results import Results
+_TOPICS = (fits, effects, shapes, estimates, lessons, descent, selection, penalties, checks)
 
 
-def draw_all(results: Results, overview: Overview, folder: Path, formats: Sequence[str]) -> None:
-    folder.mkdir()
-    subject = Subject(results, overview)
-    fitted = subject.variant.fit().status != "diverged"
-    modules = (fits, selection, descent, effects, checks) if fitted else (descent,)
-    captions = []
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        # A name in a script that the font lacks is still drawn, as boxes.
-        warnings.filterwarnings("ignore", "Glyph")
-        style.apply()
-        for figure, caption in itertools.chain.from_iterable(module.charts(subject) for module in modules):
-            caption.wide = bool(figure.get_figwidth() > style.WIDTH)
-            style.save(figure, folder / caption.name, formats)
-            captions.append(caption)
-    (folder / CAPTIONS).write_bytes(msgspec.json.format(msgspec.json.encode(captions)))
+def experiment_charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
+    for topic in (descent,) if overview.summary.status == "diverged" else _TOPICS:
+        yield from topic.charts(overview, plots)

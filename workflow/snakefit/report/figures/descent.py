@@ -4,85 +4,96 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snakefit.estimators.descent import descent_objective
-from snakefit.linalg.descent import Descent
-from snakefit.report.figures import style
-from snakefit.report.figures.style import COLOURS, INK, Chart
-from snakefit.report.figures.subject import Subject
-from snakefit.report.overview import Caption
-from snakefit.validation.variant import Variant
+from snakefit.arrays import Floats
+from snakefit.report import rounding
+from snakefit.report.captions import Caption
+from snakefit.report.figures import common
+from snakefit.report.figures.marks import COLOURS, INK, SILVER, Axis, Chart, Dots, Line, Mark, Panel, extent
+from snakefit.report.overview import Overview
+from snakefit.results.plots.schemas import Contours, DescentPaths, PlotData
 
-Runs = dict[str, list[tuple[Variant, Descent]]]
+_MOST_DOTTED = 40
+_MOST_LINEAR_EPOCHS = 50
+# A run leaves the picture at this many times the error that it began with.
+_HEADROOM = 10
 
 
-def charts(subject: Subject) -> Iterator[Chart]:
-    runs: Runs = {}
-    for variant in subject.results.variants:
-        if descent := variant.fit().descent:
-            runs.setdefault(variant.settings.solver, []).append((variant, descent))
-    if not runs:
+def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
+    traces = common.grouped(overview.table("trace"), lambda pair: pair[0])
+    if not traces:
         return
-    yield _losses(runs)
-    first, descent = next(iter(runs.values()))[0]
-    # With three coefficients, the centred intercept is independent of the two slopes, so their plane is exact.
-    if len(descent.theta) == 2 or (len(descent.theta) == 3 and first.scaled(first.folds.everything).free_intercept):
-        yield _contours(runs, first)
-
-
-def _name(variant: Variant, descent: Descent) -> str:
-    others = [f"{key}={value}" for key, value in variant.plan.choices if key not in ("solver", "learning_rate")]
-    rate = f"rate {descent.rate:.2g}" if variant.settings.learning_rate else f"default rate {descent.rate:.2g}"
-    return ", ".join([*others, rate]) + {"diverged": ": diverged", "not_converged": ": stopped short"}.get(
-        descent.status, ""
+    runs = {label: np.array([(row.epoch, row.train_mse) for _, row in rows]).T for label, rows in traces.items()}
+    by_solver = common.grouped(
+        [plan for plan in overview.plan.variants if plan.label in runs], lambda p: p.settings.solver
     )
-
-
-def _losses(runs: Runs) -> Chart:
-    figure, panels = style.panels(len(runs))
-    for (solver, alike), axes in zip(runs.items(), panels, strict=True):
-        for colour, (variant, descent) in zip(COLOURS, alike, strict=False):
-            shown = np.minimum(np.nan_to_num(descent.losses, nan=np.inf), 10 * descent.losses[0])
-            axes.plot(
-                descent.passes,
-                shown,
-                ".-" if len(shown) < 30 else "-",
-                color=colour,
-                lw=1.2,
-                label=_name(variant, descent),
-            )
-        axes.set_xscale("symlog", linthresh=1, linscale=0.4)
-        last = max(max(descent.passes[-1] for _, descent in alike), 1)
-        ticks = [0, *(10**power for power in range(7) if 10**power <= last)]
-        axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-        axes.set(xlim=(0, 1.1 * last), ylim=(0, 1.7 * max(descent.losses[0] for _, descent in alike) or 1))
-        style.name_axes(axes, "passes over the data", "loss, on scaled columns", solver)
-        style.legend(axes, "upper right")
+    panels = [_errors(overview, {plan.label: runs[plan.label] for plan in plans}) for plans in by_solver.values()]
+    alt = "The training error after each pass over the rows, for each solver and rate."
     reading = "A small rate creeps, a good one drops at once, and one that is too large climbs out of the picture."
-    return figure, Caption("descent_loss", "Descent", "The loss after each pass, for each solver and rate.", reading)
+    yield Chart(Caption("descent_loss", "Descent", alt, reading, "teaching"), panels)
+    if plots.descents:
+        alt = "The coefficients after each step, over the contours of the loss."
+        reading = (
+            "Each path heads from the square to the star. Steps on a few rows wander; too large ones swing outwards."
+        )
+        panels = [_paths(overview, descents) for descents in plots.descents]
+        yield Chart(Caption("descent_paths", "Paths to the optimum", alt, reading, "teaching"), panels)
 
 
-def _contours(runs: Runs, first: Variant) -> Chart:
-    penalty = first.fit().penalty or 0.0
-    scaled = first.scaled(first.folds.everything)
-    objective, optimum = descent_objective(scaled, penalty), scaled.problem.path(np.array([penalty]))[:, 0]
-    optimum = np.append(0, optimum)[-2:]
-    reach = 0.85 * max(np.abs(optimum).max(), 1e-3)
-    xs, ys = (np.linspace(centre - reach, centre + reach, 41) for centre in optimum / 2)
-    front = [0.0] * (objective.x.shape[1] - 2)
-    losses = np.array([[objective.loss(np.array([*front, x, y])) for x in xs] for y in ys])
-    levels = losses.min() + (np.ptp(losses) or 1) * np.linspace(0.06, 1, 12) ** 2
-    figure, panels = style.panels(len(runs))
-    for (solver, alike), axes in zip(runs.items(), panels, strict=True):
-        axes.contour(xs, ys, losses, levels, colors="#c3cad3", linewidths=0.7)
-        same = [(v, d) for v, d in alike if v.design is first.design and v.fit().penalty == first.fit().penalty]
-        for colour, (variant, descent) in zip(COLOURS, same, strict=False):
-            trail = descent.trail[: 6 if descent.status == "diverged" else None, -2:].clip(-1e3, 1e3)
-            axes.plot(*trail.T, ".-", color=colour, lw=0.9, markersize=3, label=_name(variant, descent))
-        axes.plot(*optimum, "*", color=INK, markersize=9)
-        axes.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))
-        style.name_axes(axes, f"{first.design.names[-2]}, scaled", f"{first.design.names[-1]}, scaled", solver)
-        style.legend(axes, "upper left")
-    shows = "The coefficients after each pass, over the contours of the loss."
-    return figure, Caption(
-        "descent_paths", "Paths to the optimum", shows, "Each starts at zero and heads for the star."
+def _name(overview: Overview, label: str) -> str:
+    """A run's rate and outcome, from the tables that the page shows beside the figure."""
+    settings = next(plan.settings for plan in overview.plan.variants if plan.label == label)
+    rate = f"rate {rounding.datum(settings.learning_rate)}"
+    if not settings.learning_rate:
+        rate = f"default rate {rounding.number(dict(overview.table('accuracy'))[label].learning_rate, 2)}"
+    status = dict(overview.table("summary"))[label].status
+    name = ", ".join(filter(None, [common.variant_name(overview, label, ["solver", "learning_rate"]), rate]))
+    return name if status == "converged" else f"{name}: {status.replace('_', ' ')}"
+
+
+def _solver(overview: Overview, label: str) -> str:
+    return next(plan.settings.solver for plan in overview.plan.variants if plan.label == label)
+
+
+def _errors(overview: Overview, runs: dict[str, Floats]) -> Panel:
+    first = max(errors[0] for _, errors in runs.values())
+    logarithmic = max(epochs[-1] for epochs, _ in runs.values()) > _MOST_LINEAR_EPOCHS
+    marks: list[Mark] = []
+    for colour, (label, (epochs, errors)) in zip(COLOURS, runs.items(), strict=False):
+        x, y = epochs + 1 if logarithmic else epochs, np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+        marks.append(Line(x, y, colour, width=1.2, label=_name(overview, label)))
+        if len(x) <= _MOST_DOTTED:
+            marks.append(Dots(x, y, colour, size=3.5))
+    seen = np.concatenate([errors for _, errors in runs.values()])
+    seen = np.minimum(seen[seen > 0], _HEADROOM * first)
+    y_axis = Axis("training MSE", "log", (seen.min() / 1.3, seen.max() * 1.1)) if len(seen) else Axis("training MSE")
+    x_axis = Axis("passes over the rows, plus one", "log") if logarithmic else Axis("passes over the rows", "integer")
+    return Panel(x_axis, y_axis, marks, _solver(overview, next(iter(runs))))
+
+
+def contour_panel(overview: Overview, contours: Contours, held: Floats, marks: list[Mark], title: str) -> Panel:
+    """The `marks` over the contours, within limits that hold the points `held`."""
+    limits = np.array([extent([values], 0.3) for values in held])
+    if contours.scaled:
+        # The coefficients are in one unit, so a step's direction should look as it is. The frame is 3 to 2.
+        reach = max(np.ptp(limits[0]) / 3, np.ptp(limits[1]) / 2)
+        limits = limits.mean(axis=1, keepdims=True) + reach * np.array([[-1.5, 1.5], [-1, 1]])
+    x, y = (
+        Axis(f"coefficient of {overview.labels.name(term)}{', scaled' if contours.scaled else ''}", limits=(low, high))
+        for term, (low, high) in zip(contours.terms, limits, strict=True)
     )
+    return Panel(x, y, [*(Line(*curve, SILVER, width=0.7) for curve in contours.curves), *marks], title)
+
+
+def _paths(overview: Overview, descents: DescentPaths) -> Panel:
+    statuses, optimum = dict(overview.table("summary")), descents.contours.optimum[:, None]
+    marks: list[Mark] = []
+    held = [optimum]
+    for colour, (label, path) in zip(COLOURS, descents.paths.items(), strict=False):
+        diverged = statuses[label].status == "diverged"
+        held.append(path[:, :3] if diverged and len(descents.paths) == 1 else path[:, :1] if diverged else path)
+        shown = path[:, :9] if diverged else path
+        marks += [Line(*shown, colour, width=0.8, label=_name(overview, label)), Dots(*shown, colour, size=2.5)]
+    starts = np.array([path[:, 0] for path in descents.paths.values()]).T
+    marks += [Dots(*starts, INK, shape="s"), Dots(*optimum, INK, size=10, shape="*")]
+    title = _solver(overview, next(iter(descents.paths)))
+    return contour_panel(overview, descents.contours, np.hstack(held), marks, title)

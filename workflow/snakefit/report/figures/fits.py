@@ -3,117 +3,103 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from snakefit.errors import listing
-from snakefit.estimators.base import least_squares_fit
-from snakefit.report.figures import style
-from snakefit.report.figures.style import BLUE, RED, Chart
-from snakefit.report.figures.subject import Subject
-from snakefit.report.overview import Caption
-from snakefit.validation.variant import Variant
-
-_DRAWS = 20
-
-
-def charts(subject: Subject) -> Iterator[Chart]:
-    if not subject.lone_predictor:
-        yield _observed_against_predicted(subject)
-        return
-    yield _fit(subject)
-    variant, variants = subject.variant, subject.results.experiment.candidates
-    if variant.settings.method != "ols":
-        yield _against_unpenalised(subject)
-    alike = [v for v in variants if v.design.variables == subject.design.variables and v.settings.method == "ols"]
-    if variant in alike and len({v.fit().edf for v in alike}) >= 3:
-        yield _under_and_over(subject, sorted(alike, key=lambda v: v.fit().edf))
+from snakefit.report import rounding
+from snakefit.report.captions import Caption
+from snakefit.report.figures import common
+from snakefit.report.figures.marks import (
+    BLUE, GREEN, HAZE, MIST, RED, Axis, Chart, Line, Mark, Panel,
+    band, extent,
+)  # fmt: skip
+from snakefit.report.overview import Overview
+from snakefit.results.plots.schemas import CurveFit, PlotData, Scatter
 
 
-def _data(subject: Subject, axes: Axes, title: str = "") -> None:
-    """The rows, with limits that a wild curve cannot stretch."""
-    name = str(subject.lone_predictor)
-    x, y = subject.values(name), subject.problem.observed()
-    style.points(axes, x, y)
-    margin = 0.15 * (np.ptp(y) or 1)
-    axes.set_ylim(y.min() - margin, y.max() + margin)
-    style.name_axes(axes, subject.axis_name(name), subject.target, title)
+def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
+    if plots.predicted:
+        yield _observed_against_predicted(overview, plots, plots.predicted)
+    if curve := plots.curve:
+        yield _fit(overview, plots, curve)
+        if curve.least_squares is not None:
+            yield _against_least_squares(overview, plots, curve)
+        if curve.flexibility:
+            yield _flexibility(overview, plots, curve)
 
 
-def _fit(subject: Subject) -> Chart:
-    figure, (axes,) = style.panels()
-    name, model = str(subject.lone_predictor), subject.results.inference(subject.variant).model()
-    grid, bayesian = subject.grid(name), model.method == "bayesian"
-    rows = subject.along(name, grid)
-    bands, level = model.bands(rows), f"{100 * model.level:g}%"
-    axes.fill_between(grid, bands["pi_low"], bands["pi_high"], color="#dcebf5", lw=0, label=f"{level} prediction band")
-    kind = "credible" if bayesian else "confidence"
-    axes.fill_between(grid, bands["ci_low"], bands["ci_high"], color="#9cc7e2", lw=0, label=f"{level} {kind} band")
-    _data(subject, axes)
-    if bayesian:
-        whitened = model.covariance.sigma * model.whiten(rows)
-        noise = whitened @ np.random.default_rng(0).standard_normal((whitened.shape[1], _DRAWS))
-        draws = (rows @ model.theta + model.design.target.shift)[:, None] + noise
-        lines = axes.plot(grid, model.design.target.mean(draws, model.smear), color=RED, lw=0.5, alpha=0.5)
-        lines[0].set_label("posterior draws")
-    axes.plot(grid, bands["fit"], color=BLUE, label="fit")
-    if len(removed := np.flatnonzero(~subject.residuals.kept)[:200]):
-        x, y = subject.values(name)[removed], subject.problem.observed(removed)
-        axes.plot(x, y, "o", color=RED, markersize=3.5, label="removed")
-        style.mark_rows(axes, x[:5], y[:5], (subject.problem.rows[removed[:5]] + 1).tolist())
-    style.legend(axes, "lower right" if bands["fit"][-1] > bands["fit"][0] else "upper right")
-    shows = f"The rows' {subject.target} against {name}, with the fitted curve and its bands."
-    reading = "The dark band is the uncertainty of the curve; a new row should fall within the light one."
-    return figure, Caption("fit", "Data and fit", shows, reading)
+def over_data(overview: Overview, plots: PlotData, marks: list[Mark], title: str = "") -> Panel:
+    """A panel of the target against the one predictor, with any true curve, and limits that no wild fit stretches."""
+    assert plots.curve
+    predictor = plots.curve.effect.predictor
+    if plots.curve.truth is not None:
+        marks = [*marks, Line(predictor.values, plots.curve.truth, GREEN, dashes="--", label="true curve")]
+    x = common.predictor_axis(overview, predictor)
+    x.limits = extent([predictor.values])
+    return Panel(x, Axis(overview.labels(plots.target), limits=extent([plots.curve.data.y], 0.2)), marks, title)
 
 
-def _observed_against_predicted(subject: Subject) -> Chart:
-    figure, (axes,) = style.panels()
-    observed, target = subject.problem.observed(), subject.design.target
-    # With very many rows the two hardly differ, and the fitted values are already at hand.
-    if len(subject.sample) == subject.problem.n and subject.variant.fold_trials:
-        predicted, kind = subject.residuals.out_of_fold, "predicted without the row"
-    else:
-        model = subject.results.inference(subject.variant).model()
-        predicted, kind = target.mean(subject.residuals.centred_fit + target.shift, model.smear), "fitted"
-    style.points(axes, predicted, observed)
-    axes.axline((observed.mean(),) * 2, slope=1, color=BLUE)
-    worst = style.notable(observed - predicted)
-    style.mark_rows(axes, predicted[worst], observed[worst], (subject.problem.rows[worst] + 1).tolist())
-    style.name_axes(axes, f"{style.label(subject.target, 20)}, {kind}", subject.target)
-    shows = f"Each row's {subject.target} against its value {kind}."
-    return figure, Caption("fit", "Observed and predicted", shows, "The closer to the diagonal, the better.")
+def _fit(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
+    effect, x, level = curve.effect, curve.effect.predictor.values, common.level(overview)
+    kind = "credible" if plots.traits.posterior else "confidence"
+    bands = [
+        (
+            band(x, effect.pi_low, effect.pi_high, MIST, f"{level} prediction"),
+            "A new row should fall in the light band.",
+        ),
+        (band(x, effect.ci_low, effect.ci_high, HAZE, f"{level} {kind}"), "The dark band is the curve's uncertainty."),
+    ]
+    bands = [(area, reading) for area, reading in bands if np.size(area.x)]
+    marks: list[Mark] = [*(area for area, _ in bands), common.points(curve.data)]
+    if curve.draws is not None:
+        marks.append(Line(*common.many_lines(x, curve.draws), RED, width=0.4, label="posterior draws"))
+    marks += [Line(x, effect.fit, label="fit"), *common.named_rows(curve.removed, "removed")]
+    target, predictor = overview.labels.name(plots.target), overview.labels.name(effect.predictor.name)
+    alt = f"The rows' {target} against {predictor}, with the fitted {common.aim(plots)}."
+    reading = " ".join(reading for _, reading in bands)
+    return Chart(Caption("fit", "Data and fit", alt, reading, "fit"), [over_data(overview, plots, marks)])
 
 
-def _against_unpenalised(subject: Subject) -> Chart:
-    figure, (axes,) = style.panels()
-    variant, grid = subject.variant, subject.grid(str(subject.lone_predictor))
-    _data(subject, axes)
-    plain = least_squares_fit(variant.training, variant.training.final)
-    shrunk = subject.curve(variant, variant.fit().theta)
-    axes.plot(grid, subject.curve(variant, plain.theta), "--", color=RED, label="least squares")
-    axes.plot(
-        grid, shrunk, color=BLUE, label=f"{variant.settings.method.replace('_', ' ')}, λ = {variant.fit().penalty:.2g}"
-    )
-    style.legend(axes, "lower right" if shrunk[-1] > shrunk[0] else "upper right")
-    reading = "Where the dashed curve swings away, it follows noise that shrinkage ignores."
-    return figure, Caption(
-        "regularization", "With and without shrinkage", "The same formula, fitted both ways.", reading
-    )
+def _observed_against_predicted(overview: Overview, plots: PlotData, points: Scatter) -> Chart:
+    kind = "predicted without the row" if plots.out_of_fold else "fitted"
+    target, ends = overview.labels(plots.target), extent([points.x, points.y], 1)
+    marks = common.cloud(points, Line(ends, ends, cropped=True))
+    alt = f"Each row's {overview.labels.name(plots.target)} against its value {kind}."
+    reading = "The closer to the diagonal, the better."
+    if plots.traits.quantile is not None:
+        reading = f"About {rounding.percent(plots.traits.quantile)} of the rows should lie below the diagonal."
+    panel = Panel(Axis(f"{target}, {kind}"), Axis(target), marks)
+    return Chart(Caption("fit", "Observed and predicted", alt, reading, "fit"), [panel])
 
 
-def _under_and_over(subject: Subject, by_size: list[Variant]) -> Chart:
-    chosen = subject.variant
-    simpler = [v for v in by_size if v.fit().edf < chosen.fit().edf][-1:]
-    richer = [v for v in by_size if v.fit().edf > chosen.fit().edf][-1:]
-    shown = [*((v, "Too simple") for v in simpler), (chosen, "Selected"), *((v, "Needlessly flexible") for v in richer)]
-    figure, axes = style.panels(len(shown), height=2.8)
-    for (variant, verdict), panel in zip(shown, axes, strict=True):
-        _data(subject, panel, f"{verdict}: {variant.label}")
-        grid = subject.grid(str(subject.lone_predictor))
-        panel.plot(grid, subject.curve(variant, variant.fit().theta), color=BLUE if variant is chosen else RED)
-        errors = f"validation MSE {variant.score().mean[0]:.4g}"
-        panel.text(0.97, 0.04, errors, transform=panel.transAxes, ha="right", size=8)
-    reading = "A curve that is too simple misses the shape; one that is too flexible adds wiggles and gains nothing."
-    others = ["the next simpler"] * len(simpler) + ["the most flexible"] * len(richer)
-    shows = f"The selected variant beside {listing(others)}."
-    return figure, Caption("under_and_overfitting", "Underfitting and overfitting", shows, reading)
+def _against_least_squares(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
+    assert curve.least_squares is not None
+    x, penalty = curve.effect.predictor.values, rounding.number(overview.summary.lambda_, 2)
+    marks = [
+        common.points(curve.data),
+        Line(x, curve.least_squares, RED, dashes="--", label="least squares"),
+        Line(x, curve.effect.fit, label=f"{plots.traits.title}, λ = {penalty}"),
+    ]
+    alt = "The same formula, fitted with shrinkage and by least squares."
+    reading = "The gap between the curves is what shrinkage changes. It is widest where rows are few."
+    caption = Caption("regularization", "With and without shrinkage", alt, reading, "selection")
+    return Chart(caption, [over_data(overview, plots, marks)])
+
+
+def _flexibility(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
+    summaries, chosen = dict(overview.table("summary")), overview.summary
+    panels = []
+    for label, values in curve.flexibility.items():
+        row = summaries[label]
+        worse = row.cv_mse > chosen.cv_mse + chosen.cv_mse_se
+        if row.selected:
+            verdict = "Selected"
+        elif row.edf < chosen.edf:
+            verdict = "Underfits" if worse else "Simpler"
+        else:
+            verdict = "Overfits" if worse else "More flexible, no clear gain"
+        line = Line(curve.effect.predictor.values, values, BLUE if row.selected else RED)
+        line.label = f"validation {common.loss_name(plots)} {rounding.number(row.cv_mse)}"
+        title = f"{verdict}: {common.variant_name(overview, label)}"
+        panels.append(over_data(overview, plots, [common.points(curve.data), line], title))
+    alt = "The selected variant's curve, beside the next simpler and the most flexible of the others."
+    reading = "A curve that underfits misses the shape. One that overfits follows the noise, and errs more on new rows."
+    return Chart(Caption("under_and_overfitting", "Simpler and more flexible", alt, reading, "selection"), panels)

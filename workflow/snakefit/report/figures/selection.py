@@ -1,49 +1,56 @@
-"""How the variant and λ were chosen, and what more rows would bring."""
+"""How the variant was chosen, and what more rows would bring."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from matplotlib import ticker
-from matplotlib.axes import Axes
 
 from snakefit.arrays import Floats
-from snakefit.report import prose
-from snakefit.report.figures import style
-from snakefit.report.figures.style import BLUE, COLOURS, GREY, INK, RED, Chart
-from snakefit.report.figures.subject import Subject
-from snakefit.report.overview import Caption
-from snakefit.validation.variant import Variant
+from snakefit.report.captions import Caption
+from snakefit.report.figures import common
+from snakefit.report.figures.marks import (
+    BLUE, COLOURS, GREY, INK, RED, Axis, Chart, Dots, Line, Mark, Panel,
+    horizontal, intervals, strokes, vertical,
+)  # fmt: skip
+from snakefit.report.overview import Overview
+from snakefit.results.plots.schemas import PlotData
 
 _MOST_LISTED = 25
-_MOST_TUNED = 3
-_NAMED_PATHS = 6
+# Values that span this factor are drawn on a log axis.
+_WIDE_ERRORS, _WIDE_KEY = 8, 50
 
 
-def charts(subject: Subject) -> Iterator[Chart]:
-    variants = subject.results.experiment.candidates
-    if len(variants) > 1 and np.isfinite(subject.overview.summary.cv_mse):
-        axis = _numeric_axis(subject)
-        if axis:
-            yield _error_curve(subject, axis)
-        elif len({f"{variant.score().mean[0]:.3g}" for variant in variants}) > 1:
-            yield _variant_list(subject)
-        if axis and subject.variant.settings.method == "bayesian":
-            yield _evidence(subject, axis)
-    tuned = sorted((v for v in variants if v.tuned), key=lambda variant: variant is not subject.variant)[:_MOST_TUNED]
-    if tuned := [v for v in variants if v in tuned and np.count_nonzero(v.tuning().lambdas) > 1]:
-        yield _validation_curves(subject, tuned)
-        yield _paths(tuned)
-    if len(subject.overview.rows("learning")) > 1:
-        yield _learning(subject)
+def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
+    rows = {label: row for label, row in overview.table("summary") if row.status == "converged"}
+    scored = {label: row for label, row in rows.items() if np.isfinite(row.cv_mse)}
+    if len(scored) > 1 and overview.shown.label in scored:
+        if key := _numeric_key(overview):
+            yield _error_curve(overview, plots, key, scored)
+            if plots.traits.posterior and np.isfinite(overview.summary.log_evidence or np.nan):
+                yield _evidence(overview, key, rows)
+        elif len({f"{row.cv_mse:.3g}" for row in scored.values()}) > 1:
+            yield _variant_list(overview, plots, scored)
+    if len(learning := overview.rows("learning")) > 1:
+        yield _learning(plots, learning)
 
 
-def _numeric_axis(subject: Subject) -> str | None:
+def error_axis(title: str, errors: Floats) -> Axis:
+    errors = errors[np.isfinite(errors)]
+    wide = len(errors) and 0 < _WIDE_ERRORS * errors.min() < errors.max()
+    return Axis(title, "log" if wide else "linear")
+
+
+def error_ends(axis: Axis, mean: Floats, error: Floats) -> tuple[Floats, Floats]:
+    """One standard error each way. On a log axis that is the error of the log, whose bar never reaches zero."""
+    if axis.kind == "log":
+        return mean * np.exp(-error / mean), mean * np.exp(error / mean)
+    return mean - error, mean + error
+
+
+def _numeric_key(overview: Overview) -> str | None:
     """The grid key with the most values, among those that are all numbers and number at least three."""
-    values: dict[str, set[str]] = {}
-    for plan in subject.overview.plan.variants:
-        for key, value in plan.choices:
-            values.setdefault(key, set()).add(value)
-    sizes = {key: len(typed) for key, typed in values.items() if all(map(_is_number, typed))}
+    choices = common.grouped([pair for plan in overview.plan.variants for pair in plan.choices], lambda pair: pair[0])
+    sizes = {key: len(set(pairs)) for key, pairs in choices.items() if all(_is_number(value) for _, value in pairs)}
     best = max(sizes, key=lambda key: sizes[key], default=None)
     return best if best and sizes[best] >= 3 else None
 
@@ -55,141 +62,87 @@ def _is_number(text: str) -> bool:
         return False
 
 
-def _series(subject: Subject, axis: str, *fields: str) -> dict[str, Floats]:
-    """For each combination of the other grid keys: the axis values, and these summary fields, as rows."""
+def _series(overview: Overview, key: str, rows: dict[str, Any], *fields: str) -> dict[str, Floats]:
+    """For each combination of the other grid keys: the key's values and these summary fields, as rows."""
     series: dict[str, list[list[float]]] = {}
-    for plan, (_, row) in zip(subject.overview.plan.variants, subject.overview.table("summary"), strict=True):
-        if row.status == "converged":
-            others = ", ".join(f"{key}={value}" for key, value in plan.choices if key != axis)
-            series.setdefault(others, []).append([float(dict(plan.choices)[axis]), *(getattr(row, f) for f in fields)])
-    return {name: np.array(sorted(rows), float).T for name, rows in list(series.items())[: len(COLOURS)]}
+    for plan in overview.plan.variants:
+        if row := rows.get(plan.label):
+            point = [float(dict(plan.choices)[key]), *(getattr(row, field) for field in fields)]
+            series.setdefault(common.variant_name(overview, plan.label, [key]), []).append(point)
+    chosen = common.variant_name(overview, overview.shown.label, [key])
+    kept = sorted(series, key=lambda name: name != chosen)[: len(COLOURS)]
+    return {name: np.array(sorted(series[name], key=lambda point: point[0]), float).T for name in kept}
 
 
-def _finish_axis(subject: Subject, axes: Axes, axis: str, x: Floats) -> None:
-    axes.axvline(float(dict(subject.variant.plan.choices)[axis]), color=INK, lw=0.8, ls=":", label="selected")
-    if x.min() > 0 and x.max() > 50 * x.min():
-        style.logarithmic(axes, "x")
-    elif np.all(x == x.round()):
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(10, integer=True))
+def _key_panel(overview: Overview, key: str, y: Axis, marks: list[Mark]) -> Panel:
+    values = np.array([float(dict(plan.choices)[key]) for plan in overview.plan.variants])
+    x = Axis(common.key_name(key), "integer" if np.all(values == values.round()) else "linear")
+    if key == "lambda" or 0 < _WIDE_KEY * values.min() < values.max():
+        x.kind = "log"
+    return Panel(x, y, [vertical(float(dict(overview.shown.choices)[key]), INK, "selected"), *marks])
 
 
-def _error_scale(axes: Axes, errors: Floats) -> None:
-    errors = errors[np.isfinite(errors)]
-    if len(errors) and errors.min() > 0 and errors.max() > 8 * errors.min():
-        style.logarithmic(axes, "y")
-
-
-def _error_curve(subject: Subject, axis: str) -> Chart:
-    figure, (axes,) = style.panels()
-    series = _series(subject, axis, "train_mse", "cv_mse", "cv_mse_se")
-    # A transformed target's training error is on another scale.
-    comparable = not any(variant.design.target.steps for variant in subject.results.variants)
-    for colour, (name, (x, train, tested, error)) in zip(COLOURS, series.items(), strict=False):
-        axes.plot(x, tested, "o-", color=colour, label=name or "validation")
-        axes.vlines(x, np.maximum(tested - error, tested / 3), tested + error, color=colour, lw=1)
+def _error_curve(overview: Overview, plots: PlotData, key: str, rows: dict[str, Any]) -> Chart:
+    series = _series(overview, key, rows, "train_mse", "cv_mse", "cv_mse_se")
+    # The training error is on the scale of the left side, and squared.
+    comparable = plots.untransformed and plots.traits.quantile is None
+    y = error_axis(common.loss_name(plots), np.concatenate([values[2] for values in series.values()]))
+    marks: list[Mark] = []
+    for colour, (name, values) in zip(COLOURS, series.items(), strict=False):
+        if key == "lambda" and not values[0, 0]:
+            marks.append(horizontal(values[2, 0], colour, ", ".join(filter(None, [name, "λ = 0"]))))
+            values = values[:, 1:]
+        x, train, tested, error = values
+        marks += [Line(strokes(x, x), strokes(*error_ends(y, tested, error)), colour, width=1), Dots(x, tested, colour)]
+        marks.append(Line(x, tested, colour, label=name or "validation"))
         if comparable:
-            axes.plot(x, train, "--", color=colour if name else RED, lw=1.1, label="" if name else "training")
-    _finish_axis(subject, axes, axis, x)
-    _error_scale(axes, np.concatenate([rows[2] for rows in series.values()]))
-    style.name_axes(axes, axis, "mean squared error")
-    style.legend(axes)
-    shows = f"Validation error with its standard error{', and training error (dashed),' * comparable} against {axis}."
-    reading = "Flexibility always lowers the training error, but helps on new rows only while the solid line falls."
-    return figure, Caption("variants", f"Error against {axis}", shows, reading)
+            marks.append(
+                Line(x, train, colour if name else RED, width=1.1, dashes="--", label="" if name else "training")
+            )
+    name = common.key_name(key)
+    alt = f"Validation error with its standard error{', and training error (dashed),' if comparable else ''}"
+    reading = "Flexibility lowers the training error, but helps on new rows only while the solid line falls."
+    caption = Caption("variants", f"Error against {name}", f"{alt} against {name}.", reading, "selection")
+    return Chart(caption, [_key_panel(overview, key, y, marks)])
 
 
-def _variant_list(subject: Subject) -> Chart:
-    rows = [(label, row) for label, row in subject.overview.table("summary") if row.status == "converged"]
-    rows = sorted(rows, key=lambda pair: (not pair[1].selected, pair[1].cv_mse))[:_MOST_LISTED]
-    rows = sorted((pair for pair in rows if np.isfinite(pair[1].cv_mse)), key=lambda pair: -pair[1].cv_mse)
-    figure, axes = style.listing([label for label, _ in rows])
-    means, errors = np.array([[row.cv_mse, row.cv_mse_se] for _, row in rows]).T
-    colours = [BLUE if row.selected else GREY for _, row in rows]
-    axes.hlines(range(len(rows)), np.maximum(means - errors, means / 3), means + errors, colours)
-    axes.scatter(means, range(len(rows)), 22, colours)
-    if 0 < 8 * means.min() < means.max():
-        style.logarithmic(axes, "x")
-    style.name_axes(axes, "validation MSE", "")
-    reading = "The selected one is blue. Variants whose bars overlap widely cannot be told apart."
-    return figure, Caption(
-        "variants", "The variants", "Each variant's validation error and its standard error.", reading
-    )
-
-
-def _evidence(subject: Subject, axis: str) -> Chart:
-    figure, (axes,) = style.panels()
-    for colour, (name, (x, evidence)) in zip(COLOURS, _series(subject, axis, "log_evidence").items(), strict=False):
-        axes.plot(x, evidence, "o-", color=colour, label=name)
-    _finish_axis(subject, axes, axis, x)
-    if np.isfinite(evidence).any():
-        best = np.nanargmax(evidence)
-        axes.plot(x[best], evidence[best], "*", color=RED, markersize=10, label="most evidence")
-    style.name_axes(axes, axis, "log evidence")
-    style.legend(axes, "lower right")
+def _evidence(overview: Overview, key: str, rows: dict[str, Any]) -> Chart:
+    marks: list[Mark] = []
+    series = _series(overview, key, rows, "log_evidence")
+    for colour, (name, (x, evidence)) in zip(COLOURS, series.items(), strict=False):
+        marks += [Line(x, evidence, colour, label=name), Dots(x, evidence, colour)]
+    x, evidence = np.hstack(list(series.values()))
+    best = [np.nanargmax(evidence)]
+    marks.append(Dots(x[best], evidence[best], RED, size=11, shape="*", label="most evidence"))
+    alt = "How probable each variant makes the data."
     reading = "Higher is better, and complexity is already paid for. A gap of 3 is odds of about 20 to 1."
-    return figure, Caption("evidence", f"Evidence against {axis}", "How probable each variant makes the data.", reading)
+    caption = Caption("evidence", f"Evidence against {common.key_name(key)}", alt, reading, "selection")
+    return Chart(caption, [_key_panel(overview, key, Axis("log evidence"), marks)])
 
 
-def _lambda_axis(axes: Axes, variant: Variant, y: str) -> None:
-    if penalty := variant.fit().penalty:
-        axes.axvline(penalty, color=INK, lw=0.8, ls=":", label=f"chosen, {penalty:.2g}" if "MSE" in y else "")
-    style.logarithmic(axes, "x")
-    style.name_axes(axes, "λ", y, "" if variant.label == "default" else variant.label)
+def _variant_list(overview: Overview, plots: PlotData, rows: dict[str, Any]) -> Chart:
+    shown = sorted(rows, key=lambda label: (not rows[label].selected, rows[label].cv_mse))[:_MOST_LISTED]
+    shown.sort(key=lambda label: rows[label].cv_mse)
+    mean, error = np.array([(rows[label].cv_mse, rows[label].cv_mse_se) for label in shown]).T
+    x = error_axis(f"validation {common.loss_name(plots)}", mean)
+    ends, chosen = np.column_stack([mean, *error_ends(x, mean, error)]), shown.index(overview.shown.label)
+    marks = [*intervals(range(len(shown)), ends, GREY), *intervals([chosen], ends[chosen], BLUE, "selected")]
+    alt = "Each variant's validation error and its standard error."
+    reading = "Further left is better." + common.among(len(shown), len(rows), "the best")
+    names = Axis(names=[common.variant_name(overview, label) for label in shown])
+    return Chart(Caption("variants", "The variants", alt, reading, "selection"), [Panel(x, names, marks)])
 
 
-def _validation_curves(subject: Subject, variants: list[Variant]) -> Chart:
-    figure, panels = style.panels(len(variants))
-    for variant, axes in zip(variants, panels, strict=True):
-        tuning = variant.tuning()
-        shown = tuning.lambdas > 0
-        x, mean, error = tuning.lambdas[shown], tuning.score.mean[shown], tuning.score.se[shown]
-        axes.fill_between(x, np.maximum(mean - error, mean / 3), mean + error, color="#cfe3f0", lw=0)
-        axes.plot(x, mean, "o-" if len(x) < 20 else "-", color=BLUE)
-        _lambda_axis(axes, variant, "validation MSE")
-        _error_scale(axes, mean)
-        style.legend(axes, "upper left")
-    rule = (
-        "lowest error"
-        if subject.variant.settings.select == "min"
-        else "largest λ within a standard error of the lowest"
-    )
-    shows = "Validation error against the penalty λ, with its standard error."
-    return figure, Caption("validation_curve", "Choosing λ", shows, f"The dotted line marks the {rule}.")
-
-
-def _paths(variants: list[Variant]) -> Chart:
-    figure, panels = style.panels(len(variants))
-    for variant, axes in zip(variants, panels, strict=True):
-        tuning = variant.tuning()
-        x, solutions = tuning.lambdas[tuning.lambdas > 0], tuning.solutions[:, tuning.lambdas > 0]
-        names = variant.design.names[len(variant.design.names) - len(solutions) :]
-        at_chosen = np.abs(tuning.solutions[:, variant.lambda_index(variant.folds.everything)])
-        order = np.lexsort((-np.abs(solutions).max(axis=1), -at_chosen))[:60]
-        axes.plot(x, solutions[order[_NAMED_PATHS:]].T, color="#c3cad3", lw=0.8)
-        for colour, index in zip(COLOURS[:_NAMED_PATHS], order, strict=False):
-            axes.plot(x, solutions[index], color=colour, lw=1.3, label=style.label(prose.term(names[index]), 20))
-        _lambda_axis(axes, variant, "standardised coefficient")
-        # Near λ = 0 correlated coefficients can grow without telling anything, and the legend needs room above.
-        telling = solutions[:, x >= min((variant.fit().penalty or 0) / 100, x[0])]
-        low, high = min(telling.min(initial=0), 0), max(telling.max(initial=0), 1e-3)
-        axes.set_ylim(low - 0.08 * (high - low), high + 0.3 * (high - low))
-        style.legend(axes, "upper right", fontsize=6.5, handlelength=1, labelspacing=0.2, ncols=2, columnspacing=0.8)
-    reading = "From right to left the penalty weakens. Terms that leave zero first matter most."
-    return figure, Caption("coefficient_paths", "Coefficient paths", "Each coefficient against the penalty λ.", reading)
-
-
-def _learning(subject: Subject) -> Chart:
-    figure, (axes,) = style.panels()
-    n, train, tested, error = np.array(
-        [[r.n, r.train_mse, r.cv_mse, r.cv_mse_se] for r in subject.overview.rows("learning")]
-    ).T
-    axes.fill_between(n, np.maximum(tested - error, tested / 3), tested + error, color="#cfe3f0", lw=0)
-    axes.plot(n, tested, "o-", color=BLUE, label="validation")
-    axes.plot(n, train, "o--", color=RED, lw=1.1, label="training")
-    _error_scale(axes, np.concatenate([train, tested]))
-    style.name_axes(axes, "training rows", "mean squared error")
-    style.legend(axes)
+def _learning(plots: PlotData, rows: list[Any]) -> Chart:
+    n, train, tested, error = np.array([(row.n, row.train_mse, row.cv_mse, row.cv_mse_se) for row in rows]).T
+    y = error_axis(common.loss_name(plots), np.append(train, tested))
+    marks: list[Mark] = [
+        Line(strokes(n, n), strokes(*error_ends(y, tested, error)), width=1),
+        Line(n, tested, label="validation"),
+        Dots(n, tested),
+        Line(n, train, RED, width=1.1, dashes="--", label="training"),
+    ]
+    alt = "Errors when fitting to growing shares of the rows."
     reading = "If the validation error is still falling at the right, more rows would help."
-    return figure, Caption(
-        "learning_curve", "Learning curve", "Errors when fitting to growing shares of the rows.", reading
-    )
+    caption = Caption("learning_curve", "Learning curve", alt, reading, "selection")
+    return Chart(caption, [Panel(Axis("training rows", "integer"), y, marks)])

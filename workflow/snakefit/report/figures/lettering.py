@@ -1,0 +1,68 @@
+"""Text as outlines, whose size is known before anything is drawn and which look the same on every machine."""
+
+import textwrap
+import warnings
+from functools import cache, lru_cache
+from typing import Literal
+
+import noto_cjk_sans_jp_regular
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
+
+SIZE = 9.0
+LEADING = 11.0
+# From the baseline to the middle of a digit.
+_MIDDLE = 0.36 * SIZE
+_LONGEST = 160
+
+
+@cache
+def _font() -> FontProperties:
+    """matplotlib's own font has Latin, Greek, Cyrillic, Hebrew and Arabic. Noto adds Chinese, Japanese and Korean."""
+    fontManager.addfont(str(noto_cjk_sans_jp_regular.FONT_PATH))
+    return FontProperties(family=["DejaVu Sans", "Noto Sans CJK JP"])
+
+
+@lru_cache(maxsize=4096)
+def _outline(text: str) -> Path:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        vertices, codes = text_to_path.get_text_path(_font(), text)
+    path = Path(vertices, codes) if len(vertices) else Path([(0.0, 0.0)], [Path.MOVETO])
+    return Path(path.vertices * (SIZE / text_to_path.FONT_SCALE) - (0, _MIDDLE), path.codes)
+
+
+def width(text: str) -> float:
+    return float(_outline(text).vertices[:, 0].max())
+
+
+def wrapped(text: str, room: float, most_lines: Literal[1, 2] = 1) -> list[str]:
+    """Lines no wider than `room`. What does not fit is cut from the middle, as names often differ at their ends."""
+    text = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    text = _cut(text, _LONGEST)
+    if width(text) <= room:
+        return [text] if text else []
+    for length in range(int(len(text) * room / width(text)), 1, -1):
+        lines = textwrap.wrap(text, length) if most_lines > 1 else [text]
+        if len(lines) >= most_lines:
+            rest = text[text.index(lines[0]) + len(lines[0]) :].strip() if most_lines > 1 else text
+            lines = [*lines[: most_lines - 1], _cut(rest, length)]
+        if max(map(width, lines)) <= room:
+            return lines
+    return ["…"]
+
+
+def _cut(text: str, length: int) -> str:
+    tail = length // 2
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def placed(lines: list[str], x: float, y: float, align: float = 0.0, upright: bool = False) -> list[Path]:
+    """Lines centred on `y`, with their left end (`align` 0), middle (0.5) or right end (1) at `x`."""
+    paths = []
+    for index, line in enumerate(lines):
+        outline = _outline(line)
+        vertices = outline.vertices - (align * width(line), LEADING * (index - (len(lines) - 1) / 2))
+        paths.append(Path((vertices[:, ::-1] * (-1, 1) if upright else vertices) + (x, y), outline.codes))
+    return paths
