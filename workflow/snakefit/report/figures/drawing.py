@@ -1,5 +1,6 @@
 """Charts to files. matplotlib draws the marks; its Axes are not used, as one costs more than a whole panel here."""
 
+import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ from PIL import Image
 from snakefit.arrays import Floats
 from snakefit.report.captions import CAPTIONS
 from snakefit.report.figures.layout import SWATCH, TICK, WIDTH, Layout
-from snakefit.report.figures.marks import GREY, INK, Area, Cells, Chart, Dots, Line, Mark, Notes, Panel, strokes
+from snakefit.report.figures.marks import GREY, INK, Area, Axis, Cells, Chart, Dots, Line, Mark, Notes, Panel, strokes
 
 _PIXELS_PER_POINT = 2
 _POINTS_PER_INCH = 72
@@ -107,14 +108,24 @@ def _swatch(mark: Mark, start: float, height: float) -> Artist:
     return _artist(mark, start + SWATCH * shares, np.full(len(shares), height))
 
 
-def _save(figure: Figure, stem: Path, formats: Sequence[str]) -> None:
+def _image(figure: Figure) -> Image.Image:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     # A palette makes the file a third of the size, which is what lets large studies fit in one page.
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
     # Quantising averages the background with its near-white neighbours.
     image.putpalette([255 if level > 252 else level for level in image.getpalette() or []])
-    image.save(stem.with_suffix(".png"), compress_level=4)
+    return image
+
+
+def _save(figure: Figure, stem: Path, formats: Sequence[str]) -> None:
+    _image(figure).save(stem.with_suffix(".png"), compress_level=4)
     for kind, date in _DATE_FIELDS.items():
         if kind in formats:
             figure.savefig(stem.with_suffix(f".{kind}"), metadata={date: None})
+
+
+def warm_up() -> None:
+    """Load the fonts and the PNG writer, for a process whose forks will draw."""
+    panel = Panel(Axis("x"), Axis("y"), [Dots([0, 1], [0, 1]), Line([0, 1], [0, 1], label="fit")])
+    _image(figure_of(arranged([panel]), 1)).save(io.BytesIO(), "png")
