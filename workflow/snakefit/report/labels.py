@@ -13,6 +13,21 @@ _CODING = re.compile(
 _LEVEL = r"\[(?:[TS]\.)?(?P<level>.*?)\](?=:|$)"
 
 
+def is_named(term: str, name: str) -> bool:
+    """Whether a config's `name` means this coefficient, or all of its levels: `year` names `C(year)[T.1983]`."""
+    uncoded = _uncoded(term)
+    spellings = (term, uncoded, uncoded.replace("[T.", "["), re.sub(_LEVEL, "", term), re.sub(_LEVEL, "", uncoded))
+    return _squeezed(name) in map(_squeezed, spellings)
+
+
+def _uncoded(term: str) -> str:
+    return _CODING.sub(lambda call: call[1].strip("`"), term)
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\s`]", "", name)
+
+
 class Labels:
     """`columns` are the table's own names, so that one such as `floor:area` is not taken for a product."""
 
@@ -30,8 +45,7 @@ class Labels:
         """For a sentence: `Weight`, `log(Weight)`, or `Species: Adelie × Weight`."""
         if term in self._labels:
             return self._labels[term].name or term
-        uncoded = _CODING.sub(lambda call: call[1].strip("`"), term)
-        return self._piece.sub(self._renamed, uncoded)
+        return self._piece.sub(self._renamed, _uncoded(term))
 
     def unit(self, term: str) -> str:
         """Empty unless this very column or term was given one: log(weight) is not in kg."""

@@ -1,6 +1,8 @@
 """The small result tables of an experiment or a whole study, gathered for presentation."""
 
-from collections.abc import Callable
+import itertools
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,28 +10,43 @@ from typing import Any
 
 import msgspec
 
-from snakefit.checks.schemas import Finding
+from snakefit.config.experiment import Experiment
 from snakefit.config.grid import VariantPlan
 from snakefit.config.plan import ExperimentPlan, Manifest
+from snakefit.config.report import Label
 from snakefit.data import audit
-from snakefit.inference.schemas import Summary
+from snakefit.estimators import estimator_of
+from snakefit.estimators.base import Estimator
+from snakefit.inference.schemas import Facts, Importance, Summary
 from snakefit.io.output import read_csv
+from snakefit.report.captions import CAPTIONS, Caption, Section, read_captions
+from snakefit.report.findings.schemas import Advice
 from snakefit.report.labels import Labels
+from snakefit.report.rounding import number
 from snakefit.results.tables import TABLES, Labelled
-from snakefit.validation.schemas import BASELINE, Standing
+from snakefit.validation.schemas import BASELINE, Lost, Standing
 
-CAPTIONS = "captions.json"
+PREDICTIONS_SHOWN = 200
 
 
-class Caption(msgspec.Struct):
-    """`shows` describes a figure, and `reading` says what to look for. `check` ties it to an assumption."""
+class Prediction(msgspec.Struct):
+    row: int
+    fit: float
+    ci_low: float
+    ci_high: float
+    pi_low: float
+    pi_high: float
+    extrapolated: bool | None
+    unseen_level: bool | None
+    reason: str
 
-    name: str
-    title: str
-    shows: str
-    reading: str
-    check: str | None = None
-    wide: bool = False
+
+def centre(quantile: float | None) -> str:
+    return {None: "mean", 0.5: "median"}.get(quantile) or f"{quantile:g} quantile"
+
+
+def _records(path: Path, kind: type[msgspec.Struct]) -> list[Any]:
+    return [row for _, row in read_csv(path, kind)]
 
 
 class Overview:
@@ -38,11 +55,27 @@ class Overview:
     def __init__(
         self, plan: ExperimentPlan, load: Callable[[str], Labelled], folder: Path = Path(), labels: Labels | None = None
     ) -> None:
-        self.plan, self.table, self.folder, self.labels = plan, cache(load), folder, labels or Labels()
+        def worded(name: str) -> Labelled:
+            if name != "findings":
+                return load(name)
+            return [
+                (v, Advice(r.code, r.severity, r.message, r.code, r.message, "", "", "", "")) for v, r in load(name)
+            ]
+
+        self.plan, self.table, self.folder, self.labels = plan, cache(worded), folder, labels or Labels()
+        self.rows = cache(self._rows)
 
     @classmethod
     def read(cls, plan: ExperimentPlan, folder: Path, labels: Labels | None = None) -> "Overview":
-        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", TABLES[name])), folder, labels)
+        kinds = TABLES
+        return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", kinds[name])), folder, labels)
+
+    def _rows(self, table: str) -> list[Any]:
+        shown = self.shown.label
+        # Until the modules that declare them are in.
+        if table not in TABLES:
+            return []
+        return [row for label, row in self.table(table) if label == shown]
 
     @cached_property
     def shown(self) -> VariantPlan:
@@ -51,24 +84,95 @@ class Overview:
         order = [(not row.selected, row.status == "diverged") for row in summaries]
         return self.plan.variants[order.index(min(order))]
 
-    def rows(self, table: str) -> list[Any]:
-        return [row for label, row in self.table(table) if label == self.shown.label]
+    @property
+    def settings(self) -> Experiment:
+        return self.shown.settings
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        return estimator_of(self.settings)
 
     @property
     def summary(self) -> Summary:
         return self.rows("summary")[0]
 
     @property
-    def warnings(self) -> list[Finding]:
-        return [finding for finding in self.rows("findings") if finding.severity == "warning"]
+    def facts(self) -> Facts:
+        return self.rows("facts")[0]
+
+    @property
+    def target(self) -> str:
+        return self.facts.target
 
     @property
     def left_side(self) -> str:
-        return self.shown.settings.formula.partition("~")[0].strip().strip("`")
+        return self.facts.left_side
+
+    @property
+    def warnings(self) -> list[Advice]:
+        return [finding for finding in self.rows("findings") if finding.severity == "warning"]
+
+    @property
+    def has_equation(self) -> bool:
+        return not self.estimator.learns_basis
+
+    @cached_property
+    def has_errors(self) -> bool:
+        return any(math.isfinite(row.std_error) for row in self.rows("coefficients"))
+
+    @property
+    def calibrated(self) -> bool:
+        return self.facts.intervals == "calibrated"
+
+    @property
+    def absorbed(self) -> dict[str, int]:
+        """The number of levels of each absorbed effect."""
+        return {row.effect: row.levels for row in self.rows("absorbed")}
+
+    @property
+    def clusters(self) -> list[int]:
+        return [count for count in (self.facts.clusters, self.facts.clusters_2) if count]
+
+    @cached_property
+    def costly_columns(self) -> list[Lost]:
+        """Those whose gaps lose rows, the costliest first."""
+        return [row for row in self.rows("lost") if row.cause in ("missing", "lag")]
+
+    @cached_property
+    def ranked_predictors(self) -> list[Importance]:
+        rows = [row for row in self.rows("importance") if math.isfinite(row.share)]
+        return sorted(rows, key=lambda row: -row.share)
+
+    @cached_property
+    def predictions(self) -> list[Prediction]:
+        """The first ones, and one more if the file goes on."""
+        if not self.plan.predict or not self.summary.selected:
+            return []
+        rows = itertools.islice(read_csv(self.folder / "predictions.csv", Prediction), PREDICTIONS_SHOWN + 1)
+        return [row for label, row in rows if label == self.shown.label]
+
+    @property
+    def predicted_rows(self) -> list[audit.Cell]:
+        return _records(self.folder / "predicted_rows.csv", audit.Cell)
 
     @cached_property
     def captions(self) -> list[Caption]:
-        return msgspec.json.decode((self.folder / "figures" / CAPTIONS).read_bytes(), type=list[Caption])
+        return read_captions(self.folder / "figures")
+
+    def figure(self, section: Section) -> Caption | None:
+        return next((caption for caption in self.captions if caption.section == section), None)
+
+
+def share_rows(variants: Iterable[tuple[Overview, str]]) -> bool:
+    """Whether these variants of one dataset, each given by its label, are sure to fit the very same rows."""
+
+    def fingerprint(model: Overview, label: str) -> tuple[int, frozenset[str | None], frozenset[int]]:
+        (summary,), lost, removed = (
+            [row for variant, row in model.table(name) if variant == label] for name in ("summary", "lost", "outliers")
+        )
+        return summary.n, frozenset(row.column for row in lost), frozenset(row.row for row in removed)
+
+    return len({fingerprint(*variant) for variant in variants}) <= 1
 
 
 @dataclass
@@ -76,22 +180,41 @@ class DataOverview:
     columns: list[audit.ColumnAudit]
     flow: list[audit.RowCount]
     reading: list[audit.Fact]
+    excluded: list[audit.Cell]
 
     @classmethod
     def read(cls, folder: Path) -> "DataOverview":
-        def rows(name: str, kind: type[msgspec.Struct]) -> list[Any]:
-            return [row for _, row in read_csv(folder / f"{name}.csv", kind)]
+        kinds = {"audit": audit.ColumnAudit, "flow": audit.RowCount, "reading": audit.Fact, "excluded_rows": audit.Cell}
+        return cls(*(_records(folder / f"{name}.csv", kind) for name, kind in kinds.items()))
 
-        return cls(rows("audit", audit.ColumnAudit), rows("flow", audit.RowCount), rows("reading", audit.Fact))
+    def count(self, kind: str) -> int:
+        return sum(step.rows for step in self.flow if step.kind == kind)
+
+    @property
+    def left_out(self) -> list[audit.RowCount]:
+        return [step for step in self.flow if step.rows and step.kind not in ("file", "kept", "repeats")]
 
 
 @dataclass
 class Contest:
-    """The leaderboard of one dataset and target."""
+    """The leaderboard of one dataset and target. Models of a `quantile` have their own, by the pinball loss."""
 
     dataset: str
     target: str
+    quantile: float | None
     standings: list[Standing]
+
+    def error(self, row: Standing) -> float:
+        return row.rmse if self.quantile is None else row.pinball
+
+    @property
+    def measure(self) -> str:
+        return "RMSE" if self.quantile is None else "pinball loss"
+
+    @property
+    def guess(self) -> str:
+        """What the baseline predicts."""
+        return centre(self.quantile)
 
     @property
     def ranked(self) -> list[Standing]:
@@ -101,30 +224,62 @@ class Contest:
     def baseline(self) -> Standing:
         return next(row for row in self.standings if row.experiment == BASELINE)
 
+    @property
+    def beats_the_mean(self) -> bool | None:
+        """None where there are too few folds to tell."""
+        if self.baseline.rank == 1:
+            return False
+        return None if self.baseline.tied is None else not self.baseline.tied
+
 
 @dataclass
 class StudyOverview:
+    """`experiments` are in the order of their ranks, and the manifest's in that of their names."""
+
     manifest: Manifest
     contests: list[Contest]
     datasets: dict[str, DataOverview]
     experiments: dict[str, Overview]
     labels: Labels = field(default_factory=Labels)
-
-    def target_of(self, experiment: str) -> str:
-        return next(
-            row.target for contest in self.contests for row in contest.standings if row.experiment == experiment
-        )
+    folder: Path = Path()
 
     @classmethod
     def read(cls, manifest: Manifest, results: Path) -> "StudyOverview":
-        contests: dict[tuple[str, str], Contest] = {}
+        contests: dict[tuple[str, str, float | None], Contest] = {}
         for _, row in read_csv(results / "leaderboard.csv", Standing):
-            contests.setdefault((row.dataset, row.target), Contest(row.dataset, row.target, [])).standings.append(row)
+            key = row.dataset, row.target, row.quantile
+            contests.setdefault(key, Contest(*key, [])).standings.append(row)
         ordered = sorted(contests.values(), key=lambda contest: -len(contest.standings))
         names = [row.experiment for contest in ordered for row in contest.standings if row.experiment != BASELINE]
         datasets = {name: DataOverview.read(results / "datasets" / name) for name in manifest.datasets}
-        labels = Labels(manifest.report.labels, (row.column for data in datasets.values() for row in data.columns))
+        columns = [row for data in datasets.values() for row in data.columns]
+        in_files: dict[str, str | Label] = {row.column: row.label for row in columns if row.label}
+        labels = Labels(in_files | manifest.report.labels, (row.column for row in columns))
         experiments = {
             name: Overview.read(manifest.experiments[name], results / "experiments" / name, labels) for name in names
         }
-        return cls(manifest, ordered, datasets, experiments, labels)
+        return cls(manifest, ordered, datasets, experiments, labels, results)
+
+    @cached_property
+    def has_focus(self) -> bool:
+        return any(model.rows("focus") for model in self.experiments.values())
+
+    @cached_property
+    def captions(self) -> list[Caption]:
+        """Of the figures that span experiments."""
+        return read_captions(self.folder / "figures") if (self.folder / "figures" / CAPTIONS).exists() else []
+
+    def models_of(self, dataset: str) -> list[Overview]:
+        return [self.experiments[name] for name, plan in self.manifest.experiments.items() if plan.dataset == dataset]
+
+    def standing(self, model: Overview) -> tuple[Contest, Standing]:
+        entries = ((contest, row) for contest in self.contests for row in contest.standings)
+        return next(entry for entry in entries if entry[1].experiment == model.plan.name)
+
+    def error(self, contest: Contest, row: Standing) -> str:
+        """The one figure by which a model's error is given, with its unit."""
+        return self.labels.amount(number(contest.error(row)), contest.target)
+
+    def predicted(self, contest: Contest) -> str:
+        target = self.labels.name(contest.target)
+        return target if contest.quantile is None else f"the {contest.guess} of {target}"

@@ -1,31 +1,54 @@
 """The HTML report: one file that needs no network."""
 
 import base64
-import math
 import re
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup, escape
 
 from snakefit.errors import counted, shortened
-from snakefit.report import paper, prose, rounding
-from snakefit.report.overview import Caption, Overview, StudyOverview
-from snakefit.validation.schemas import BASELINE
+from snakefit.report import describe, rounding
+from snakefit.report.answers import Answer
+from snakefit.report.captions import Caption
+from snakefit.report.focus import sentence
+from snakefit.report.overview import Overview, StudyOverview
+from snakefit.report.paper import methods
+from snakefit.report.paper.regression import RegressionTable
+from snakefit.report.tables import checks, model, questions, ranking, rows
 
-_FIGURE_BYTES = 5_000_000
-_TABLE_ROWS = 3000
+# Together they keep the largest study's page under 10 MB.
+_FIGURE_BYTES, _TABLE_ROWS = 4_500_000, 6000
+_FEWEST_ROWS, _MOST_ROWS = 20, 1000
+_NOTEBOOK_ROWS = 40
 
 
-def _with_code(text: str) -> Markup:
-    return Markup(re.sub(r"`((?:[^`]|(?<=\()`[^`]*`)+)`", r"<code>\1</code>", str(escape(text))))
+def render(study: StudyOverview, answers: list[Answer], tables: list[RegressionTable], manifest: str) -> str:
+    return _template("report.html").render(
+        study=study,
+        answers=answers,
+        asking=[overview for overview in study.experiments.values() if questions.questions(overview)],
+        paper=[table for table in tables if table.name],
+        images=_embedded_images(study, answers),
+        most_rows=min(max(_TABLE_ROWS // len(study.experiments), _FEWEST_ROWS), _MOST_ROWS),
+        methods=methods.paragraphs(study),
+        manifest=manifest,
+    )
 
 
-def _sort_key(value: float | None) -> str:
-    return "" if value is None or math.isnan(value) else f"{value:.6g}".replace("inf", "Infinity")
+def paper_tables(title: str, tables: list[RegressionTable]) -> str:
+    return _template("paper.html").render(title=title, tables=tables)
 
 
-def _environment() -> jinja2.Environment:
+def notebook_card(overview: Overview) -> str:
+    effects = [sentence(effect, overview) for effect in overview.rows("focus")]
+    return _template("notebook.html").render(overview=overview, effects=effects, most_rows=_NOTEBOOK_ROWS)
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -33,41 +56,36 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"with_code": _with_code, "sort_key": _sort_key, "shortened": shortened, "counted": counted}
-    environment.globals |= {"prose": prose, "show": rounding, "BASELINE": BASELINE}
-    return environment
+    environment.filters |= {"with_code": _with_code, "shortened": shortened, "counted": counted}
+    tables = {"checks": checks, "model": model, "questions": questions, "ranking": ranking, "rows": rows}
+    environment.globals |= {"describe": describe, "show": rounding, "tables": tables, "zip": zip}
+    environment.globals["worked_tables"] = lambda _: []
+    return environment.get_template(name)
 
 
-def render(study: StudyOverview, manifest: str) -> str:
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            study=study,
-            images=_embedded_images(study),
-            most_rows=min(max(_TABLE_ROWS // 6 // len(study.experiments), 12), 100),
-            methods=paper.methods_paragraphs(study),
-            manifest=manifest,
-        )
-    )
+def _with_code(text: str) -> Markup:
+    return Markup(re.sub(r"`((?:[^`]|(?<=\()`[^`]*`)+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def notebook_card(overview: Overview) -> str:
-    return _environment().get_template("notebook.html").render(overview=overview, most_rows=40)
+def _embedded_images(study: StudyOverview, answers: list[Answer]) -> dict[tuple[str, str], str]:
+    """As many figures as keep the page small, by experiment and name. The study's own have no experiment."""
+    images, room = {}, _FIGURE_BYTES
+    for owner, folder, caption in _by_priority(study, answers):
+        content = (folder / "figures" / f"{caption.name}.png").read_bytes()
+        if (room := room - len(content)) < 0:
+            break
+        images[owner, caption.name] = "data:image/png;base64," + base64.b64encode(content).decode()
+    return images
 
 
-def _embedded_images(study: StudyOverview) -> dict[tuple[str, str], str]:
-    """As many figures as keep the page small: all of each winner's, then everyone's first, second and so on."""
-    winners = {contest.ranked[0].experiment for contest in study.contests if contest.ranked}
-    queue: list[tuple[int, str, Caption]] = [
-        (0 if name in winners else position + 1, name, caption)
+def _by_priority(study: StudyOverview, answers: list[Answer]) -> Iterator[tuple[str, Path, Caption]]:
+    """The study's, all of each answer's model, and then every other model's first, second and so on."""
+    yield from (("", study.folder, caption) for caption in study.captions)
+    answering = {answer.model.plan.name for answer in answers}
+    queue = [
+        (0 if name in answering else position + 1, name, caption)
         for name, overview in study.experiments.items()
         for position, caption in enumerate(overview.captions)
     ]
-    images, room = {}, _FIGURE_BYTES
     for _, name, caption in sorted(queue, key=lambda entry: entry[0]):
-        content = (study.experiments[name].folder / "figures" / f"{caption.name}.png").read_bytes()
-        if (room := room - len(content)) < 0:
-            break
-        images[name, caption.name] = "data:image/png;base64," + base64.b64encode(content).decode()
-    return images
+        yield name, study.experiments[name].folder, caption

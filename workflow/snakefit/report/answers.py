@@ -1,0 +1,191 @@
+"""What a study found about prediction, how far to trust it, and what to do next."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from snakefit.errors import counted
+from snakefit.report import describe
+from snakefit.report.captions import Caption
+from snakefit.report.overview import Contest, Overview, StudyOverview
+from snakefit.report.rounding import level_percent, number, percent
+from snakefit.report.tables.checks import QUARTERS
+from snakefit.report.tables.table import Table
+
+# Past this R² on held-out rows, a predictor is more likely the target in disguise than a discovery.
+_SUSPICIOUS_R2 = 0.999999
+# A quarter's coverage is worth a mention when it falls this many standard errors short.
+_SHORTFALL = 2.5
+_PREDICTORS_NAMED = 3
+
+
+class Step(NamedTuple):
+    """`change` is a line of YAML, and `place` says where in the config it goes."""
+
+    remedy: str
+    change: str = ""
+    place: str = ""
+
+
+@dataclass
+class Answer:
+    """`model` is the one that the answer rests on. A figure belongs to it unless it is `of_study`."""
+
+    subject: str
+    headline: str
+    step: Step
+    model: Overview
+    findings: list[str] = field(default_factory=list)
+    equation: str = ""
+    trust: list[str] = field(default_factory=list)
+    figure: Caption | None = None
+    of_study: bool = False
+    table: Table | None = None
+
+
+def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
+    subject = f"Predicting {study.predicted(contest)} in {contest.dataset}"
+    if not contest.ranked:
+        first = study.experiments[contest.standings[0].experiment]
+        step = next_step(first, Step("Read the coefficients below, but do not rely on them to predict."))
+        trust = list(rows_used(first, study))
+        return Answer(subject, "No model could be scored", step, first, list(_unranked(contest)), trust=trust)
+    if contest.beats_the_mean is False:
+        return _no_winner(subject, contest, study)
+    best = contest.ranked[0]
+    model = study.experiments[best.experiment]
+    verb = "predicts" if len(contest.ranked) == 1 else "is best, and predicts"
+    error = "typical error" if contest.quantile is None else contest.measure
+    trust = [_rivals(contest), *_unranked(contest), _coverage(model), *rows_used(model, study)]
+    several = len(model.ranked_predictors) >= _PREDICTORS_NAMED
+    return Answer(
+        subject,
+        f"`{best.experiment}` {verb} {study.predicted(contest)} with a {error} of {study.error(contest, best)}",
+        next_step(model, _step_without_findings(model)),
+        model,
+        [_against_the_mean(contest, study), *filter(None, [what_matters(model)])],
+        describe.equation(model),
+        list(filter(None, [*trust, _common_rows(contest, study)])),
+        (several and model.figure("importance")) or model.figure("fit"),
+    )
+
+
+def _no_winner(subject: str, contest: Contest, study: StudyOverview) -> Answer:
+    closest, target = contest.ranked[0], study.labels.name(contest.target)
+    model = study.experiments[closest.experiment]
+    how = "better" if contest.baseline.rank == 1 else "clearly better"
+    which = "ranked model" if any(_unranked(contest)) else "model"
+    errors = (
+        f"On held-out rows the {contest.guess} has a typical error ({contest.measure}) of "
+        f"{study.error(contest, contest.baseline)}, and the closest model, `{closest.experiment}`, of "
+        f"{study.error(contest, closest)}."
+    )
+    step = Step(f"Do not rely on these predictions. Look for predictors that bear on {target}, or for more rows.")
+    return Answer(
+        subject,
+        f"No {which} predicts {target} {how} than its {contest.guess}",
+        next_step(model, step),
+        model,
+        [errors],
+        trust=[*_unranked(contest), *rows_used(model, study)],
+        figure=model.figure("fit"),
+    )
+
+
+def _against_the_mean(contest: Contest, study: StudyOverview) -> str:
+    best, baseline = contest.ranked[0], study.error(contest, contest.baseline)
+    if contest.quantile is not None:
+        return f"That is on held-out rows, where a constant {contest.guess} has a loss of {baseline}."
+    return (
+        f"That is its root mean squared error (RMSE) on held-out rows. The mean alone misses by {baseline}, so the "
+        f"model explains {percent(best.r2)} of the variation."
+    )
+
+
+def _unranked(contest: Contest) -> Iterator[str]:
+    by_reason: dict[str | None, list[str]] = {}
+    for row in contest.standings:
+        if not row.rank:
+            by_reason.setdefault(row.note, []).append(f"`{row.experiment}`")
+    for reason, names in by_reason.items():
+        yield f"Not ranked: {describe.everything(names)} ({reason})."
+
+
+def _common_rows(contest: Contest, study: StudyOverview) -> str:
+    """Another model's gaps can cost the winner rows that it was fitted to."""
+    models = [study.experiments[row.experiment] for row in contest.ranked]
+    narrowest = min(models, key=lambda model: model.summary.n + model.summary.removed)
+    if narrowest.rows("lost") == models[0].rows("lost") or not narrowest.costly_columns:
+        return ""
+    return (
+        f"The errors are those of the {counted(contest.baseline.n or 0, 'row')} that all models can predict: "
+        f"`{narrowest.plan.name}` loses rows for lack of {describe.losses(narrowest)}."
+    )
+
+
+def what_matters(model: Overview) -> str:
+    ranked = [row for row in model.ranked_predictors if row.share > 0]
+    if len(ranked) < 2:
+        return ""
+    first, *others = ((model.labels.name(row.predictor), percent(row.share)) for row in ranked[:_PREDICTORS_NAMED])
+    then = describe.everything([f"{name} ({share})" for name, share in others])
+    return f"What matters most is {first[0]} ({first[1]} of the importance), then {then}."
+
+
+def _rivals(contest: Contest) -> str:
+    """Whether the best model's lead is real."""
+    best, *others = contest.ranked
+    if best.r2 > _SUSPICIOUS_R2:
+        return "It predicts all but exactly. Check that no predictor is computed from the target."
+    if contest.beats_the_mean is None:
+        return f"There are too few folds to say whether its lead over the {contest.guess} is more than chance."
+    if tied := [f"`{row.experiment}`" for row in others if row.tied]:
+        if len(tied) > _PREDICTORS_NAMED + 1:
+            tied[_PREDICTORS_NAMED:] = [f"{len(tied) - _PREDICTORS_NAMED} others in the ranking"]
+        verb = "does" if len(tied) == 1 else "do"
+        rivals = f"{describe.everything(tied)} {verb} as well"
+        return f"{rivals}, within the noise of validation. Of equals, prefer the simplest."
+    if others:
+        margin = percent(1 - contest.error(best) / contest.error(others[0]))
+        return f"Its error is {margin} below that of the next model, `{others[0].experiment}`."
+    return ""
+
+
+def _coverage(model: Overview) -> str:
+    rows = [row for row in model.rows("coverage") if row.n and math.isfinite(row.coverage)]
+    if not (overall := next((row for row in rows if not row.column and not row.quarter), None)):
+        return ""
+    kind = "calibrated" if model.calibrated else "prediction"
+    text = f"Its {level_percent(overall.nominal)} {kind} intervals held {percent(overall.coverage)} of held-out rows"
+    worst = min((row for row in rows if row.quarter), key=lambda row: row.coverage, default=None)
+    if worst and worst.nominal - worst.coverage > _SHORTFALL * math.sqrt(worst.nominal * (1 - worst.nominal) / worst.n):
+        return f"{text}, but only {percent(worst.coverage)} in the {QUARTERS[worst.quarter]} quarter of predictions."
+    return f"{text}."
+
+
+def rows_used(model: Overview, study: StudyOverview) -> Iterator[str]:
+    data, keys = study.datasets[model.plan.dataset], study.manifest.datasets[model.plan.dataset]
+    if fates := [*describe.left_out(data, keys), *describe.fates(model, data.count("kept"))]:
+        total = counted(data.count("file"), "row")
+        yield f"It uses {number(model.summary.n)} of the file's {total}, with {'; '.join(fates)}."
+    else:
+        yield f"It uses all {counted(model.summary.n, 'row')}."
+    if filled := describe.filled(model):
+        yield filled
+
+
+def next_step(model: Overview, otherwise: Step) -> Step:
+    for finding in model.warnings:
+        if finding.remedy:
+            dataset = finding.section == "dataset"
+            place = f"dataset {model.plan.dataset}" if dataset else f"experiment {model.plan.family or model.plan.name}"
+            return Step(finding.remedy, finding.change, place)
+    return otherwise
+
+
+def _step_without_findings(model: Overview) -> Step:
+    if model.plan.predict:
+        return Step(f"Read the predictions for {model.plan.predict} below, each with its interval.")
+    place = f"experiment {model.plan.family or model.plan.name}"
+    return Step("To predict new rows, name the file that holds them.", "predict: new_rows.csv", place)

@@ -1,0 +1,208 @@
+"""How a model was fitted and on which rows, in words. `Backticks` mark what is typed in a config."""
+
+import math
+
+import numpy as np
+
+from snakefit.config.dataset import Dataset, Validation
+from snakefit.config.methods import takes
+from snakefit.design.equations import linear_combination
+from snakefit.errors import counted, listing
+from snakefit.report.overview import DataOverview, Overview
+from snakefit.report.rounding import number
+
+_SOLVERS = {
+    "pinv": "the pseudo-inverse",
+    "newton": "Newton's method",
+    "batch": "batch gradient descent",
+    "stochastic": "stochastic gradient descent",
+    "minibatch": "mini-batch gradient descent",
+}
+# More than this many terms read better as a table.
+_TERMS_IN_EQUATION = 8
+_COLUMNS_NAMED = 4
+
+
+def everything(items: list[str]) -> str:
+    return listing(items, len(items))
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def method(model: Overview) -> str:
+    settings, penalty = model.settings, model.summary.lambda_
+    details = []
+    if model.estimator.quantile is not None:
+        details.append(f"quantile {settings.quantile:g}")
+    if takes(settings.method, "ridge_share"):
+        details.append(f"ridge share {settings.ridge_share:g}")
+    if model.estimator.tuned and penalty is not None:
+        details.append(f"λ = {number(penalty)}")
+    if settings.weights:
+        details.append(f"weighted by {model.labels.name(settings.weights)}")
+    if settings.solver in _SOLVERS:
+        details.append(f"solved by {_SOLVERS[settings.solver]}")
+    title = model.estimator.title
+    return f"{title} ({', '.join(details)})" if details else title
+
+
+def method_heading(model: Overview) -> str:
+    if model.estimator.quantile is not None:
+        return f"Quantile {model.estimator.quantile:g}"
+    return sentence_case(model.estimator.title.removeprefix("the "))
+
+
+def errors(model: Overview) -> str:
+    """Empty for a model without standard errors."""
+    kind = model.settings.errors
+    if not model.has_errors:
+        return ""
+    if model.estimator.uncertainty == "posterior":
+        return "posterior standard deviations"
+    if isinstance(kind, str):
+        return "classical" if kind == "classical" else f"heteroscedasticity-robust ({kind.upper()})"
+    if kind.hac is not None:
+        return f"Newey-West with {counted(kind.hac, 'lag')}"
+    clusters = zip(model.settings.clusters, model.clusters, strict=False)
+    return "clustered by " + listing(f"{model.labels.name(name)} ({counted(n, 'cluster')})" for name, n in clusters)
+
+
+def errors_heading(model: Overview) -> str:
+    kind = model.settings.errors
+    if not model.has_errors:
+        return ""
+    if model.estimator.uncertainty == "posterior":
+        return "Posterior sd"
+    if isinstance(kind, str):
+        return "Classical" if kind == "classical" else f"Robust ({kind.upper()})"
+    if kind.hac is not None:
+        return f"Newey-West ({kind.hac})"
+    return f"Clustered: {', '.join(map(model.labels.name, model.settings.clusters))}"
+
+
+def validation(settings: Validation, models: list[Overview]) -> str:
+    """With the folds that were scored, which can be fewer than those asked for."""
+    folds = max((model.facts.folds for model in models), default=0)
+    if not folds:
+        return ""
+    name = models[0].labels.name
+    if settings.time:
+        return f"{folds}-fold validation forward in {name(settings.time)}, training only on earlier rows"
+    text = f"{folds}-fold cross-validation"
+    if settings.repeats > 1:
+        text += f", repeated {settings.repeats} times"
+    if settings.group:
+        text += f", keeping each {name(settings.group)} whole"
+    return text + (f" (shuffled, seed {settings.seed})" if settings.shuffle else " (in file order)")
+
+
+def description(model: Overview) -> str:
+    summary = model.summary
+    sentences = [f"Fitted by {method(model)} to {counted(summary.n, 'row')}."]
+    if (rule := model.settings.outlier_rule.rule) != "keep":
+        sentences.append(f"The `{rule}` rule removed {counted(summary.removed, 'other row')}.")
+    if model.absorbed:
+        sentences.append(f"It absorbs the effects of {absorbed(model)}.")
+    if kind := errors(model):
+        sentences.append(f"Standard errors are {kind}.")
+    if not summary.selected:
+        sentences.append("No variant converged, so none is selected.")
+    elif (count := len(model.plan.variants)) > 1:
+        simplest = "the simplest within one standard error of the best"
+        reason = simplest if model.plan.select == "one_se" else "the lowest in error"
+        sentences.append(f"Of {count} variants, `{model.shown.label}` was selected as {reason}.")
+    return " ".join(sentences)
+
+
+def absorbed(model: Overview) -> str:
+    return everything([f"{model.labels.name(name)} ({counted(n, 'level')})" for name, n in model.absorbed.items()])
+
+
+def left_out(data: DataOverview, keys: Dataset) -> list[str]:
+    reasons = {
+        "filter": f"left out by the filter `{keys.filter}`",
+        "exclude": "excluded by number",
+        "duplicates": "dropped as exact repeats",
+        "sample": "not drawn for the sample",
+    }
+    return [f"{number(step.rows)} {reasons.get(step.kind, step.step)}" for step in data.left_out]
+
+
+def checks(model: Overview) -> str:
+    """Only a check that ran counts as passed."""
+    passed, not_run = (
+        [row.title.lower() for row in model.rows("checks") if row.state == state] for state in ("passed", "not_run")
+    )
+    if titles := list(dict.fromkeys(finding.title for finding in model.warnings)):
+        return f"{counted(len(titles), 'concern')}: {'; '.join(titles)}."
+    skipped = f" Not checked: {', '.join(not_run)}." if not_run else ""
+    return f"No concern arose, and it passed {counted(len(passed), 'check')}.{skipped}"
+
+
+def survival(model: Overview) -> str:
+    moved = {row.term for row in model.rows("sensitivity") if row.sign_changed or row.significance_changed}
+    if moved:
+        return f"Sign or significance changes for {counted(len(moved), 'term')}."
+    return "Yes: no sign or significance changes."
+
+
+def losses(model: Overview) -> str:
+    """The columns that cost rows, the costliest first. The report's table of them lists all."""
+    lost = model.costly_columns
+    named = [f"{model.labels.name(str(row.column))} ({number(row.rows)})" for row in lost[:_COLUMNS_NAMED]]
+    if len(lost) > len(named):
+        named.append(counted(len(lost) - len(named), "other column"))
+    return everything(named)
+
+
+def fates(model: Overview, kept: int) -> list[str]:
+    """What became of the dataset's rows that the model was not fitted to."""
+    reasons = {
+        "weight": "of weight 0",
+        "singleton": "alone in an absorbed level",
+        "same_rows": "that another experiment cannot use",
+    }
+    others = [row for row in model.rows("lost") if row.cause in reasons]
+    incomplete = kept - model.summary.n - model.summary.removed - sum(row.rows for row in others)
+    counts = [
+        (incomplete, f"lost for lack of {losses(model)}"),
+        *((row.rows, reasons[row.cause]) for row in others),
+        (model.summary.removed, "removed by the outlier rule"),
+    ]
+    return [f"{number(count)} {fate}" for count, fate in counts if count]
+
+
+def filled(model: Overview) -> str:
+    if not (rows := sorted(model.rows("imputed"), key=lambda row: -row.rows)):
+        return ""
+    named = [f"{model.labels.name(row.column)} ({counted(row.rows, 'row')})" for row in rows[:_COLUMNS_NAMED]]
+    if len(rows) > len(named):
+        named.append(counted(len(rows) - len(named), "other column"))
+    return f"Gaps were filled in {everything(named)}."
+
+
+def equation(model: Overview) -> str:
+    """Empty where it would be too long to read, or would leave out the absorbed effects."""
+    rows = model.rows("coefficients") if model.has_equation and not model.absorbed else []
+    weights = np.nan_to_num([row.estimate for row in rows])
+    if not 0 < np.count_nonzero(weights) <= _TERMS_IN_EQUATION:
+        return ""
+    # Terms that largely cancel need more digits for their sum to come out.
+    offset = abs(rows[0].estimate) / (10 * model.summary.sigma or math.inf) if rows[0].term == "Intercept" else 1.0
+    cancelling = np.nanmax([1.0, offset, *(abs(row.standardized) for row in rows)])
+    digits = min(4 + int(math.log10(cancelling)), 15)
+    names = [model.labels.name(row.term) for row in rows]
+    bracketed = [f"[{name}]" if ": " in name else name for name in names]
+    return f"{model.labels.name(model.left_side)} = {linear_combination(weights, bracketed, digits)}"
+
+
+def centres(model: Overview) -> str:
+    """What `center` and `scale` stand for in the terms."""
+    meanings = []
+    for row in model.rows("centres"):
+        moved = f"{'subtracts' if row.mean >= 0 else 'adds'} {number(abs(row.mean), 6)}"
+        divided = "" if row.divisor == 1 else f", then divides by {number(row.divisor, 6)}"
+        meanings.append(f"{model.labels.name(row.term)} {moved}{divided}")
+    return f"Here {'; '.join(meanings)}." if meanings else ""

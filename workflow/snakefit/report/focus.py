@@ -1,0 +1,209 @@
+"""The effect that a study is about, in a sentence, and whether it holds across the study's specifications."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from snakefit.errors import counted
+from snakefit.inference.schemas import Coefficient
+from snakefit.report import describe
+from snakefit.report.answers import Answer, Step, next_step, rows_used
+from snakefit.report.labels import Labels
+from snakefit.report.overview import Overview, StudyOverview, centre
+from snakefit.report.rounding import interval, level_percent, number, p_equals, signed, within
+from snakefit.report.tables.questions import earlier_periods
+from snakefit.report.tables.table import Table, estimates
+from snakefit.results.tables.focus import FocusEffect
+
+# A category with more levels is read from its table.
+_SENTENCES = 4
+
+
+class Specification(NamedTuple):
+    model: Overview
+    coefficient: Coefficient
+
+
+def focus_answers(study: StudyOverview) -> Iterator[Answer]:
+    """One for each focus and target, from the specification that controls for most."""
+    candidates: dict[tuple[str, str], list[Overview]] = {}
+    for name in study.manifest.experiments:
+        model = study.experiments[name]
+        for focus in dict.fromkeys(row.focus for row in model.rows("focus")):
+            candidates.setdefault((focus, model.target), []).append(model)
+    for (focus, _), models in candidates.items():
+        yield _answer(focus, max(models, key=lambda model: _fitness(focus, model)), len(models), study)
+
+
+def _effects(focus: str, model: Overview) -> list[FocusEffect]:
+    return [row for row in model.rows("focus") if row.focus == focus]
+
+
+def _fitness(focus: str, model: Overview) -> tuple[bool, bool, int, bool, int]:
+    effects, summary = _effects(focus, model), model.summary
+    measured = any(math.isfinite(row.ci_low) for row in effects)
+    alone = all(row.term and not row.held for row in effects)
+    controls = len(model.rows("coefficients")) + sum(model.absorbed.values())
+    return measured, alone, controls, model.estimator.least_squares, summary.n
+
+
+def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> Answer:
+    effects, labels = _effects(focus, model), study.labels
+    first, *others = effects
+    subject = f"The effect of {labels.name(focus)} on {labels.name(model.target)}"
+    chosen = f", which of {rivals} with this focus controls for most" if rivals > 1 else ""
+    source = f"This is model `{model.plan.name}`{chosen}."
+    if model.absorbed:
+        source += f" It absorbs the effects of {describe.everything([labels.name(name) for name in model.absorbed])}."
+    if kind := describe.errors(model):
+        source += f" Standard errors are {kind}."
+    findings = [_certainty(first, model)]
+    if first.moderator and math.isfinite(first.percent):
+        findings.append(f"That is a further {signed(number(first.percent))}% in {labels.name(model.target)}.")
+    if len(effects) > _SENTENCES:
+        findings.append(f"The model's tables below give its {len(others)} other estimates.")
+    else:
+        findings += [f"{sentence(row, model)}." for row in others]
+    terms = [row.term for row in effects if row.term]
+    specifications = [found for term in terms for found in _specifications(term, model, study)]
+    trust = [source, *(_across(terms[0], model, study) if terms else ()), *earlier_periods(model)]
+    drawn = (c for c in study.captions if c.subject in terms and c.target == model.left_side)
+    figure = next(drawn, None)
+    step = Step("The study's tables are ready for a manuscript in `paper/`, as LaTeX, Word, HTML and Markdown.")
+    return Answer(
+        subject,
+        sentence(first, model),
+        next_step(model, step),
+        model,
+        findings,
+        trust=[*trust, *rows_used(model, study)],
+        figure=figure,
+        of_study=True,
+        table=_table(subject, specifications, model) if len(specifications) > 1 else None,
+    )
+
+
+def sentence(effect: FocusEffect, model: Overview) -> str:
+    labels = model.labels
+    if not math.isfinite(effect.estimate):
+        return f"The effect of {labels.name(effect.term or effect.focus)} cannot be told from the model's other terms"
+    in_percent = math.isfinite(effect.percent) and not effect.moderator
+    size, bounds = _size(effect, model, in_percent)
+    if not effect.predictor:
+        return f"The coefficient of {labels.name(effect.term or '')} is {size}{bounds}"
+    outcome = labels.name(model.target if in_percent else model.left_side)
+    if (quantile := model.estimator.quantile) is not None:
+        outcome = f"the {centre(quantile)} of {outcome}"
+    if effect.moderator:
+        claim = f"the effect on {outcome} of {_step(effect, labels)} differs by {size} {_moderation(effect, labels)}"
+    else:
+        claim = f"{_step(effect, labels)} goes with a change of {size} in {outcome}"
+    if effect.held:
+        claim = f"where {labels.name(effect.held)}, {claim}"
+    elif not effect.term:
+        claim = f"on average, {claim}"
+    return describe.sentence_case(claim + bounds)
+
+
+def _size(effect: FocusEffect, model: Overview, in_percent: bool) -> tuple[str, str]:
+    if in_percent:
+        error = (effect.percent_high - effect.percent_low) / 4
+        size, ends = f"{signed(within(effect.percent, error))}%", interval(effect.percent_low, effect.percent_high)
+    else:
+        size = signed(within(effect.estimate, effect.std_error))
+        size = model.labels.amount(size, model.left_side) if effect.predictor else size
+        ends = interval(effect.ci_low, effect.ci_high, effect.std_error)
+    return size, f" ({level_percent(model.settings.level)} interval {ends})" if ends else ""
+
+
+def _step(effect: FocusEffect, labels: Labels) -> str:
+    predictor = effect.predictor or ""
+    match effect.step:
+        case "percent":
+            return f"a 1% rise in {labels.name(predictor)}"
+        case "level":
+            return f"having {labels.name(predictor)} = {effect.level} rather than {effect.reference}"
+        case "treatment":
+            return f"a period under treatment, against period {number(int(effect.reference or 0))},"
+    return f"one more unit of {labels(predictor)}"
+
+
+def _moderation(effect: FocusEffect, labels: Labels) -> str:
+    moderator = effect.moderator or ""
+    match effect.moderator_step:
+        case "percent":
+            return f"for each 1% rise in {labels.name(moderator)}"
+        case "level":
+            return f"where {labels.name(moderator)} = {effect.moderator_level} rather than {effect.moderator_reference}"
+    return f"for each unit more of {labels(moderator)}"
+
+
+def _certainty(effect: FocusEffect, model: Overview) -> str:
+    if not math.isfinite(effect.estimate):
+        return "It is constant within the absorbed effects, or a combination of other terms, so no data could show it."
+    if not math.isfinite(effect.ci_low):
+        return "This model gives no interval for it, so how far it could be chance is unknown."
+    test = f" ({p_equals(effect.p_value)})" if effect.p_value >= 0 else ""
+    if effect.ci_low <= 0 <= effect.ci_high:
+        return f"The interval includes zero{test}, so the data do not settle its direction."
+    return f"The interval excludes zero{test}. It is a cause only if nothing left out of the model moves both."
+
+
+def _specifications(term: str, main: Overview, study: StudyOverview) -> list[Specification]:
+    """Every experiment that estimates this term for the same left side."""
+    models = (study.experiments[name] for name in study.manifest.experiments)
+    return [
+        Specification(model, row)
+        for model in models
+        if model.left_side == main.left_side and model.has_equation and model.summary.selected
+        for row in model.rows("coefficients")
+        if row.term == term and math.isfinite(row.estimate)
+    ]
+
+
+def _across(term: str, model: Overview, study: StudyOverview) -> Iterator[str]:
+    rows = [row for _, row in _specifications(term, model, study)]
+    if len(rows) > 1:
+        low, high = (pick(rows, key=lambda row: row.estimate) for pick in (min, max))
+        span = f"{within(low.estimate, low.std_error)} to {within(high.estimate, high.std_error)}"
+        sign = "changes sign" if low.estimate < 0 < high.estimate else "keeps its sign"
+        bounded = [row for row in rows if math.isfinite(row.ci_low)]
+        clear = sum(row.ci_low > 0 or row.ci_high < 0 for row in bounded)
+        intervals = f"; {clear} of {counted(len(bounded), 'interval')} exclude zero" if bounded else ""
+        name = model.labels.name(term)
+        yield f"Across {len(rows)} specifications the coefficient of {name} {sign}, from {span}{intervals}."
+    refits = [row for row in model.rows("sensitivity") if row.term == term and math.isfinite(row.estimate)]
+    if any(row.sign_changed for row in refits):
+        yield "Its sign changes without the flagged rows or under a robust fit."
+    elif any(row.significance_changed for row in refits):
+        yield "Whether its interval excludes zero depends on the errors, the flagged rows or a robust fit."
+    elif len(refits) > 1:
+        yield "Other errors, dropping flagged rows and a robust fit change neither its sign nor that verdict."
+    for row in [row for row in model.rows("subgroups") if row.term == term and row.equal_p_value >= 0][:1]:
+        verdict = "differs" if row.equal_p_value < 1 - model.settings.level else "does not clearly differ"
+        column = model.labels.name(model.settings.by or "")
+        yield f"It {verdict} between levels of {column} ({p_equals(row.equal_p_value)})."
+
+
+def _table(subject: str, rows: list[Specification], main: Overview) -> Table:
+    several = len({row.coefficient.term for row in rows}) > 1
+    numbers = estimates(main.settings.level)
+    return Table(
+        f"{subject}, in every specification",
+        rows,
+        {
+            "Experiment": lambda row: row.model.plan.name,
+            "Term": lambda row: main.labels(row.coefficient.term) if several else "",
+        },
+        {
+            **{heading: lambda row, cell=cell: cell(row.coefficient) for heading, cell in numbers.items()},
+            "Rows": lambda row: number(row.model.summary.n),
+        },
+        {
+            "Absorbs": lambda row: ", ".join(map(main.labels.name, row.model.absorbed)),
+            "Standard errors": lambda row: describe.errors_heading(row.model),
+        },
+        note=f"Coefficients on the scale of {main.labels(main.left_side)}.",
+        marked=lambda row: row.model is main,
+        link=lambda row: row.model.plan.name,
+    )

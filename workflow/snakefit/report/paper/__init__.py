@@ -1,0 +1,1 @@
+"""For a manuscript: regression tables in four formats, and a methods paragraph."""

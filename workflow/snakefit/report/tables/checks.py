@@ -1,0 +1,100 @@
+"""How far one model can be trusted: its checks, tests, refits and intervals."""
+
+from functools import partial
+
+from snakefit.inference.schemas import Sensitivity
+from snakefit.report.captions import REFITS
+from snakefit.report.findings.schemas import Verdict
+from snakefit.report.overview import Overview
+from snakefit.report.rounding import interval, level_percent, number, p_value, percent, within
+from snakefit.report.tables.table import Table
+from snakefit.validation.schemas import Coverage
+
+QUARTERS = {1: "lowest", 2: "second", 3: "third", 4: "highest"}
+
+
+def outcome(verdict: Verdict) -> str:
+    if verdict.state == "failed":
+        return "Concern" if verdict.severity == "warning" else "Noted"
+    return "Fine" if verdict.state == "passed" else "Not checked"
+
+
+def verdicts(model: Overview) -> Table:
+    return Table(
+        "Checks",
+        model.rows("checks"),
+        {"Check": lambda row: row.title, "Result": outcome},
+        remarks={"Evidence": lambda row: row.detail},
+        file="checks.csv",
+    )
+
+
+def residual_tests(model: Overview) -> Table:
+    return Table(
+        "Residual tests",
+        [row for row in model.rows("tests") if number(row.statistic)],
+        {"Test": lambda row: row.test},
+        {"Statistic": lambda row: number(row.statistic), "p": lambda row: p_value(row.p_value)},
+        file="tests.csv",
+    )
+
+
+def anova(model: Overview) -> Table:
+    return Table(
+        f"Type {'I' * model.settings.anova} tests of the terms",
+        model.rows("anova"),
+        {"Term": lambda row: model.labels.name(row.term)},
+        {
+            "df": lambda row: number(row.df),
+            "F": lambda row: number(row.f),
+            "p": lambda row: p_value(row.p_value),
+            "GVIF": lambda row: number(row.gvif),
+        },
+        file="anova.csv",
+    )
+
+
+def coverage(model: Overview) -> Table:
+    def which(row: Coverage) -> str:
+        if row.quarter:
+            return f"The {QUARTERS[row.quarter]} quarter of predictions"
+        return f"{model.labels.name(row.column)}: {row.level}" if row.column else "All"
+
+    source = "out-of-fold errors, here without the rows that they are tried on" if model.calibrated else "normal theory"
+    return Table(
+        "Coverage of prediction intervals",
+        model.rows("coverage"),
+        {"Held-out rows": which},
+        {
+            "Count": lambda row: number(row.n),
+            f"Inside their {level_percent(model.settings.level)} interval": lambda row: percent(row.coverage),
+        },
+        note=f"The widths come from {source}.",
+        file="coverage.csv",
+    )
+
+
+def sensitivity(model: Overview) -> Table:
+    by_term: dict[str, dict[str, Sensitivity]] = {}
+    for row in model.rows("sensitivity"):
+        by_term.setdefault(row.term, {})[row.fit] = row
+    moved = {row.term for row in model.rows("sensitivity") if row.sign_changed or row.significance_changed}
+    refits = dict.fromkeys(row.fit for row in model.rows("sensitivity"))
+
+    def cell(refit: str, term: str) -> str:
+        if not (row := by_term[term].get(refit)):
+            return ""
+        estimate, ends = within(row.estimate, (row.ci_high - row.ci_low) / 4), interval(row.ci_low, row.ci_high)
+        marks = (" †" if row.sign_changed else "") + (" ‡" if row.significance_changed else "")
+        return estimate + marks + (f"\n({ends})" if ends else "")
+
+    return Table(
+        "Coefficients under other errors, rows and losses",
+        sorted(by_term, key=lambda term: term not in moved),
+        {"Term": model.labels},
+        {REFITS[refit]: partial(cell, refit) for refit in refits},
+        note="† The sign changes. ‡ The interval newly includes or excludes zero. Flagged rows are those that the "
+        "outlier rule removes or, without a rule, Bonferroni outliers and rows with a Cook's distance above 1.",
+        file="sensitivity.csv",
+        marked=lambda term: term in moved,
+    )

@@ -1,0 +1,146 @@
+"""What one model says: its importances, coefficients and effects."""
+
+import math
+
+from snakefit.errors import counted
+from snakefit.inference.schemas import Coefficient, Effect
+from snakefit.report import describe
+from snakefit.report.overview import Overview
+from snakefit.report.rounding import fixed, interval, number, percent, signed, within
+from snakefit.report.tables.table import Table, estimates
+
+# A longer table is not read in the formula's order, so its largest terms go first.
+_TERMS_IN_ORDER = 15
+_SHAPES = {
+    "rising": "Rises by {size} from {lowest} to {highest}",
+    "falling": "Falls by {size} from {highest} to {lowest}",
+    "peak": "Peaks at {highest}, {size} above its lowest, at {lowest}",
+    "valley": "Dips at {lowest}, {size} below its highest, at {highest}",
+    "wavy": "Goes up and down by {size}: lowest at {lowest}, highest at {highest}",
+    "levels": "{size} higher for {highest} than for {lowest}",
+    "flat": "Hardly changes",
+}
+
+
+def importance(model: Overview) -> Table:
+    readings = _effect_readings(model) if model.has_equation else _curve_readings(model)
+    return Table(
+        "What matters most",
+        model.ranked_predictors if len(model.ranked_predictors) > 1 or not model.has_equation else [],
+        {"Predictor": lambda row: model.labels(row.predictor)},
+        {"Share": lambda row: percent(row.share), "Importance": lambda row: number(row.importance)},
+        {f"What {model.labels.name(model.target)} does": lambda row: readings.get(row.predictor, "")},
+        note=f"Importance is the sd of a predictor's contribution to the fit of {model.labels(model.left_side)}. "
+        "Predictors that overlap share theirs, and none is thereby shown to be a cause.",
+        file="importance.csv",
+    )
+
+
+def _curve_readings(model: Overview) -> dict[str, str]:
+    return {
+        row.first: _SHAPES[row.shape].format(
+            size=model.labels.amount(number(row.difference), model.target), lowest=row.lowest, highest=row.highest
+        )
+        for row in model.rows("terms")
+        if row.shape
+    }
+
+
+def _effect_readings(model: Overview) -> dict[str, str]:
+    """A number's average slope, or the level that differs most from the reference."""
+    by_predictor: dict[str, list[Effect]] = {}
+    for row in model.rows("effects"):
+        if math.isfinite(row.estimate):
+            by_predictor.setdefault(row.predictor, []).append(row)
+    readings = {}
+    for predictor, rows in by_predictor.items():
+        is_slope = rows[0].contrast == "per unit"
+        row = rows[-1] if is_slope else max(rows, key=lambda row: abs(row.estimate))
+        if math.isfinite(row.percent):
+            size = f"{signed(number(row.percent))}%"
+        elif model.left_side == model.target:
+            size = model.labels.amount(signed(number(row.estimate)), model.target)
+        else:
+            size = f"{signed(number(row.estimate))} in {model.labels.name(model.left_side)}"
+        readings[predictor] = f"{size} {row.contrast}, on average" if is_slope else f"{size} for {row.contrast}"
+    return readings
+
+
+def pairs(model: Overview) -> Table:
+    return Table(
+        "Pairs that act together",
+        [row for row in model.rows("terms") if row.kind == "pair"],
+        {"Pair": lambda row: f"{model.labels.name(row.first)} × {model.labels.name(row.second)}"},
+        {"Importance": lambda row: number(row.importance)},
+        file="terms.csv",
+    )
+
+
+def coefficients(model: Overview) -> Table:
+    rows = model.rows("coefficients") if model.has_equation else []
+    kept = {row.term: row.share for row in model.rows("selection")} if model.estimator.sparse else {}
+    notes = [describe.centres(model)]
+    if model.left_side != model.target:
+        notes.insert(0, f"On the scale of {model.labels.name(model.left_side)}.")
+    if len(rows) > _TERMS_IN_ORDER:
+        rows = sorted(rows, key=_size, reverse=True)
+        notes.append("Sorted by standardised size.")
+        if zeros := sum(row.estimate == 0 for row in rows):
+            notes.append(f"The last {counted(zeros, 'term')} came out as zero.")
+    return Table(
+        "Coefficients",
+        rows,
+        {"Term": lambda row: model.labels(row.term)},
+        {
+            **estimates(model.settings.level),
+            "Kept in folds": lambda row: percent(kept.get(row.term)),
+            "Standardised": lambda row: fixed(row.standardized, 2),
+        },
+        note=" ".join(filter(None, notes)),
+        file="coefficients.csv",
+    )
+
+
+def _size(row: Coefficient) -> tuple[bool, bool, float]:
+    return row.term == "Intercept", row.estimate != 0, 0 if math.isnan(row.standardized) else abs(row.standardized)
+
+
+def effects(model: Overview) -> Table:
+    def in_percent(row: Effect) -> str:
+        size = within(row.percent, (row.percent_high - row.percent_low) / 4)
+        ends = interval(row.percent_low, row.percent_high)
+        return size and (f"{size}% ({ends})" if ends else f"{size}%")
+
+    return Table(
+        "Average effects",
+        model.rows("effects"),
+        {"Predictor": lambda row: model.labels(row.predictor), "Change": lambda row: row.contrast},
+        {**estimates(model.settings.level, "Effect", tested=False), "In percent": in_percent},
+        note=f"The change in {model.labels(model.left_side)} for one more unit of a predictor, or for a level against "
+        "the reference, averaged over the rows with all else fixed. These are associations, not causes.",
+        file="effects.csv",
+    )
+
+
+def fit(model: Overview) -> Table:
+    summary = model.summary
+    rows = [
+        ("R²", fixed(summary.r2), "Share of the variation that the fit follows"),
+        ("Adjusted R²", fixed(summary.adj_r2), "The same, allowing for the number of coefficients"),
+        ("Within R²", fixed(summary.within_r2), "Share of what the absorbed effects leave"),
+        ("Correlation", fixed(summary.pearson_r), "Between fitted and observed values"),
+        ("Training MSE", number(summary.train_mse, 4), "Mean squared residual; expect more on new rows"),
+        ("Residual sd", number(summary.sigma, 4), f"On {number(summary.df_resid)} degrees of freedom"),
+        ("Maximum-likelihood σ", number(summary.sigma_mle, 4), "The same without allowing for the coefficients"),
+        ("Log-likelihood", fixed(summary.loglik, 1), ""),
+        ("Log evidence", fixed(summary.log_evidence, 1), "With the coefficients integrated out"),
+    ]
+    return Table(
+        "Fit to the training rows",
+        [row for row in rows if row[1]],
+        {"Statistic": lambda row: row[0]},
+        {"Value": lambda row: row[1]},
+        {"Meaning": lambda row: row[2]},
+        note=f"On the scale of {model.labels(model.left_side)}.",
+        file="summary.csv",
+    )
