@@ -11,5 +11,6 @@ _TOPICS = (fits, effects, shapes, estimates, lessons, descent, selection, penalt
 
 
 def experiment_charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
-    for topic in (descent,) if overview.summary.status == "diverged" else _TOPICS:
+    """A fit that is short of its optimum has no effects or residuals worth reading."""
+    for topic in _TOPICS if overview.summary.selected else (fits, lessons, descent):
         yield from topic.charts(overview, plots)

@@ -33,7 +33,7 @@ def variant_name(overview: Overview, label: str, without: Collection[str] = ()) 
     """The grid's choices as a reader would say them: `degree 3, λ 0.1`. Empty for an experiment with no grid."""
     choices = next(plan.choices for plan in overview.plan.variants if plan.label == label)
     return ", ".join(
-        value.replace("_", " ") if key in ("method", "solver") else f"{key_name(key)} {value}"
+        value.replace("_", " ") if key in ("method", "solver") else f"{key_name(key)} {'default' if value == 'null' else value}"
         for key, value in choices
         if key not in without
     )

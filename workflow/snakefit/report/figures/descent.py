@@ -16,6 +16,8 @@ _MOST_DOTTED = 40
 _MOST_LINEAR_EPOCHS = 50
 # A run leaves the picture at this many times the error that it began with.
 _HEADROOM = 10
+# A diverging path is followed to this many times its first distance from the optimum.
+_SWING = 1.5
 
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
@@ -33,7 +35,7 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     if plots.descents:
         alt = "The coefficients after each step, over the contours of the loss."
         reading = (
-            "Each path heads from the square to the star. Steps on a few rows wander; too large ones swing outwards."
+            "Each path heads from the square to the star, for its first few hundred steps. Steps on a few rows wander; too large ones swing outwards."
         )
         panels = [_paths(overview, descents) for descents in plots.descents]
         yield Chart(Caption("descent_paths", "Paths to the optimum", alt, reading, "teaching"), panels)
@@ -70,15 +72,19 @@ def _errors(overview: Overview, runs: dict[str, Floats]) -> Panel:
     return Panel(x_axis, y_axis, marks, _solver(overview, next(iter(runs))))
 
 
+def coefficient_name(overview: Overview, term: str) -> str:
+    return "intercept" if term == "Intercept" else f"coefficient of {overview.labels.name(term)}"
+
+
 def contour_panel(overview: Overview, contours: Contours, held: Floats, marks: list[Mark], title: str) -> Panel:
     """The `marks` over the contours, within limits that hold the points `held`."""
-    limits = np.array([extent([values], 0.3) for values in held])
+    limits = np.array([extent([values], 0.15) for values in held])
     if contours.scaled:
         # The coefficients are in one unit, so a step's direction should look as it is. The frame is 3 to 2.
         reach = max(np.ptp(limits[0]) / 3, np.ptp(limits[1]) / 2)
         limits = limits.mean(axis=1, keepdims=True) + reach * np.array([[-1.5, 1.5], [-1, 1]])
     x, y = (
-        Axis(f"coefficient of {overview.labels.name(term)}{', scaled' if contours.scaled else ''}", limits=(low, high))
+        Axis(f"{coefficient_name(overview, term)}{', scaled' if contours.scaled else ''}", limits=(low, high))
         for term, (low, high) in zip(contours.terms, limits, strict=True)
     )
     return Panel(x, y, [*(Line(*curve, SILVER, width=0.7) for curve in contours.curves), *marks], title)
@@ -89,9 +95,12 @@ def _paths(overview: Overview, descents: DescentPaths) -> Panel:
     marks: list[Mark] = []
     held = [optimum]
     for colour, (label, path) in zip(COLOURS, descents.paths.items(), strict=False):
-        diverged = statuses[label].status == "diverged"
-        held.append(path[:, :3] if diverged and len(descents.paths) == 1 else path[:, :1] if diverged else path)
-        shown = path[:, :9] if diverged else path
+        shown = path
+        if statuses[label].status == "diverged":
+            # Far enough to see it swing outwards, and no further, or the other paths would shrink to a dot.
+            near = np.abs(path - optimum).max(axis=0) <= _SWING * np.abs(path[:, :1] - optimum).max()
+            shown = path[:, : np.argmin(near) + 1] if not near.all() else path
+        held.append(shown if shown is path or len(descents.paths) == 1 else shown[:, :-1])
         marks += [Line(*shown, colour, width=0.8, label=_name(overview, label)), Dots(*shown, colour, size=2.5)]
     starts = np.array([path[:, 0] for path in descents.paths.values()]).T
     marks += [Dots(*starts, INK, shape="s"), Dots(*optimum, INK, size=10, shape="*")]

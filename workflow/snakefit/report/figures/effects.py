@@ -11,7 +11,7 @@ from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
     Axis, Chart, Line, Mark, Notes, Panel,
-    band, listing, share_values, strokes,
+    band, levels_panel, listing, share_values, strokes,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import Effect, PlotData
@@ -82,4 +82,4 @@ def _effect(overview: Overview, target: str, effect: Effect) -> Panel:
     title += (
         f": the {len(levels)} commonest of {predictor.level_count:,}" if predictor.level_count > len(levels) else ""
     )
-    return listing(levels, np.column_stack([effect.fit, effect.ci_low, effect.ci_high]), target, title, zero=False)
+    return levels_panel(levels, np.column_stack([effect.fit, effect.ci_low, effect.ci_high]), target, title)

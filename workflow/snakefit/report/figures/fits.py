@@ -76,7 +76,7 @@ def _against_least_squares(overview: Overview, plots: PlotData, curve: CurveFit)
     marks = [
         common.points(curve.data),
         Line(x, curve.least_squares, RED, dashes="--", label="least squares"),
-        Line(x, curve.effect.fit, label=f"{plots.traits.title}, λ = {penalty}"),
+        Line(x, curve.effect.fit, label=f"{plots.traits.title.removeprefix('the ')}, λ = {penalty}"),
     ]
     alt = "The same formula, fitted with shrinkage and by least squares."
     reading = "The gap between the curves is what shrinkage changes. It is widest where rows are few."
@@ -97,7 +97,7 @@ def _flexibility(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
         else:
             verdict = "Overfits" if worse else "More flexible, no clear gain"
         line = Line(curve.effect.predictor.values, values, BLUE if row.selected else RED)
-        line.label = f"validation {common.loss_name(plots)} {rounding.number(row.cv_mse)}"
+        line.label = f"validation MSE {rounding.number(row.cv_mse)}"
         title = f"{verdict}: {common.variant_name(overview, label)}"
         panels.append(over_data(overview, plots, [common.points(curve.data), line], title))
     alt = "The selected variant's curve, beside the next simpler and the most flexible of the others."

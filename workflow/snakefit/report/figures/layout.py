@@ -12,7 +12,7 @@ WIDTH = 324.0
 """4.5 inches. At the width of a phone, text is still about ten pixels high."""
 SWATCH = 14.0
 TICK = 3.0
-_FRAME_HEIGHT = 160.0
+_FRAME_HEIGHT, _LEAST_HEIGHT = 160.0, 60.0
 _PAD = 5.0
 _NAME_ROOM = 0.44 * WIDTH
 _ROW = LEADING + 3
@@ -30,14 +30,14 @@ class Layout:
         self._x_title = wrapped(panel.x.title, WIDTH - 2 * _PAD, 2)
         self._legend = _flowed([mark for mark in panel.marks if mark.label])
         self.header = 2 * _PAD + LEADING * len(self._title) + _ROW * len(self._legend)
-        self._x_names = ["".join(wrapped(name, _NAME_ROOM / 2)) for name in panel.x.names]
+        self._x_names = ["".join(wrapped(name, _NAME_ROOM * 0.7)) for name in panel.x.names]
         widest = max(map(width, self._x_names), default=0)
-        self._upright = (widest + 3) * (len(self._x_names) + 0.2) > WIDTH - _NAME_ROOM - 6 * _PAD
+        self._upright = (widest + 3) * (len(self._x_names) + 0.2) > WIDTH - 6 * _PAD - (_NAME_ROOM if panel.y.names else 60)
         self._tick_depth = TICK + (widest + _PAD if self._upright else _ROW)
         self.footer = 2 * _PAD + self._tick_depth + LEADING * len(self._x_title)
         self._names = [wrapped(name, _NAME_ROOM, 2) for name in panel.y.names]
         pitch = 3 + LEADING * max(map(len, self._names), default=1)
-        self.frame_height = max(pitch * (len(self._names) + 0.2), 50) if self._names else _FRAME_HEIGHT
+        self.frame_height = max(pitch * (len(self._names) + 0.2), _LEAST_HEIGHT) if self._names else _FRAME_HEIGHT
 
     def arrange(self, header: float, frame_height: float, footer: float) -> None:
         self.bottom, self.top, self.height = footer, footer + frame_height, footer + frame_height + header
@@ -71,18 +71,18 @@ class Layout:
         """Each entry of the legend, with the left end of its swatch."""
         entries = []
         for index, row in enumerate(reversed(self._legend)):
-            start = self._indent(row[-1][1] + SWATCH + 4 + width(row[-1][2]))
-            entries += [(mark, start + x, self.top + _PAD + _ROW * (index + 0.4), [text]) for mark, x, text in row]
+            height = self.top + _PAD + _ROW * (index + 0.4)
+            entries += [(mark, self._indent() + x, height, [text]) for mark, x, text in row]
         return entries
 
-    def _indent(self, length: float) -> float:
-        """In line with the frame, where there is room."""
-        return min(self.left, WIDTH - _PAD - length)
+    def _indent(self) -> float:
+        """Of the title and the legend: in line with the frame, where there is room."""
+        ends = [x + SWATCH + 4 + width(text) for row in self._legend for _, x, text in row]
+        return min(self.left, WIDTH - _PAD - max([0, *ends, *map(width, self._title)]))
 
     def texts(self) -> list[Path]:
         """One outline for each line of text outside the frame."""
-        title_width = max(map(width, self._title), default=0)
-        paths = placed(self._title, self._indent(title_width), self.height - _PAD - LEADING * len(self._title) / 2)
+        paths = placed(self._title, self._indent(), self.height - _PAD - LEADING * len(self._title) / 2)
         half = max(map(width, self._x_title), default=0) / 2
         middle = min((self.left + self.right) / 2, WIDTH - _PAD - half)
         paths += placed(

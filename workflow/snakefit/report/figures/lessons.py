@@ -8,7 +8,7 @@ from snakefit.arrays import Floats
 from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
-from snakefit.report.figures.descent import contour_panel
+from snakefit.report.figures.descent import coefficient_name, contour_panel
 from snakefit.report.figures.fits import over_data
 from snakefit.report.figures.marks import (
     BLUE, COLOURS, GREY, HAZE, INK, MIST, ORANGE, RED, Area, Axis, Chart, Dots, Line, Mark, Panel,
@@ -145,7 +145,7 @@ def _prior_and_posterior(overview: Overview, updates: Updates) -> Chart:
                 np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / stage.sds[index],
             )
             marks.append(Line(*bell, colour, width=1.3, dashes="-" if stage.n else "--", label=_stage_name(stage.n)))
-        panels.append(Panel(Axis(f"coefficient of {overview.labels.name(term)}"), Axis("density"), marks))
+        panels.append(Panel(Axis(coefficient_name(overview, term)), Axis("density"), marks))
     alt = "Each slope's prior beside its posterior, as rows are added."
     reading = "The posterior narrows and leaves the prior's centre. Its peak is the ridge estimate."
     return _lesson("prior_and_posterior", "Prior and posterior", alt, reading, panels)

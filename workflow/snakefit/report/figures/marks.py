@@ -14,6 +14,7 @@ from snakefit.report.captions import Caption
 BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY, SILVER, MIST, HAZE = "#1c2530", "#7d8896", "#c3cad3", "#dcebf5", "#9cc7e2"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, INK, GREY)
+_LETTERS_ACROSS = 42
 
 
 @dataclass
@@ -128,6 +129,16 @@ def listing(names: Sequence[str], rows: ArrayLike, x_title: str, title: str = ""
     """A panel with a line for each name, and on it a row (estimate, low, high)."""
     marks: list[Mark] = [vertical(0)] if zero else []
     return Panel(Axis(x_title), Axis(names=names), [*marks, *intervals(range(len(names)), rows)], title)
+
+
+def levels_panel(names: Sequence[str], rows: ArrayLike, values: str, title: str) -> Panel:
+    """For a category beside curves: its values run upwards like theirs, if its names are few and short enough."""
+    if len(names) * (max(map(len, names)) + 2) > _LETTERS_ACROSS:
+        return listing(names, rows, values, title, zero=False)
+    marks = intervals(range(len(names)), rows)
+    for mark in marks:
+        mark.x, mark.y = mark.y, mark.x
+    return Panel(Axis(title, names=names), Axis(values), marks)
 
 
 def share_values(panels: Sequence[Panel]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from snakefit.arrays import Floats
 from snakefit.report.captions import Caption
@@ -22,6 +23,9 @@ _WIDE_ERRORS, _WIDE_KEY = 8, 50
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     rows = {label: row for label, row in overview.table("summary") if row.status == "converged"}
+    if plots.traits.quantile is not None:
+        # The loss that chose among them, which has no standard error in the table.
+        rows = {label: replace(row, cv_mse=row.cv_pinball, cv_mse_se=np.nan) for label, row in rows.items()}
     scored = {label: row for label, row in rows.items() if np.isfinite(row.cv_mse)}
     if len(scored) > 1 and overview.shown.label in scored:
         if key := _numeric_key(overview):
@@ -31,7 +35,7 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
         elif len({f"{row.cv_mse:.3g}" for row in scored.values()}) > 1:
             yield _variant_list(overview, plots, scored)
     if len(learning := overview.rows("learning")) > 1:
-        yield _learning(plots, learning)
+        yield _learning(learning)
 
 
 def error_axis(title: str, errors: Floats) -> Axis:
@@ -133,9 +137,9 @@ def _variant_list(overview: Overview, plots: PlotData, rows: dict[str, Any]) -> 
     return Chart(Caption("variants", "The variants", alt, reading, "selection"), [Panel(x, names, marks)])
 
 
-def _learning(plots: PlotData, rows: list[Any]) -> Chart:
+def _learning(rows: list[Any]) -> Chart:
     n, train, tested, error = np.array([(row.n, row.train_mse, row.cv_mse, row.cv_mse_se) for row in rows]).T
-    y = error_axis(common.loss_name(plots), np.append(train, tested))
+    y = error_axis("MSE", np.append(train, tested))
     marks: list[Mark] = [
         Line(strokes(n, n), strokes(*error_ends(y, tested, error)), width=1),
         Line(n, tested, label="validation"),

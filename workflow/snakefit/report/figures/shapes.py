@@ -11,7 +11,7 @@ from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
     BLUE, ORANGE, RED, SILVER, Area, Axis, Cells, Chart, Line, Mark, Panel,
-    band, horizontal, listing, share_values,
+    band, horizontal, levels_panel, share_values, vertical,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
@@ -43,7 +43,7 @@ def _curves(overview: Overview, curves: dict[str, list[Any]]) -> Chart:
         panels.append(draw(overview.labels(name), change, rows))
     share_values(panels)
     for panel, (_, rows) in zip(panels, shown, strict=True):
-        if panel.y.limits:
+        if panel.y.limits and not panel.x.names:
             panel.y.limits = _add_density(panel, [row for row in rows if _is_number(row.value)], *panel.y.limits)
     alt = f"The {change} from that of the average row as each predictor varies, with its {common.level(overview)} band."
     reading = "The most important come first, and all share one scale. The grey strip shows where the rows lie."
@@ -79,7 +79,9 @@ def _levels(name: str, change: str, rows: list[Any]) -> Panel:
     shown = sorted(sorted(rows, key=lambda row: -row.share)[:_MOST_LEVELS], key=lambda row: -row.effect)
     names = [f"{row.level} ({rounding.percent(row.share)})" for row in shown]
     title = name + (f": the {len(shown)} commonest of {len(rows):,}" if len(rows) > len(shown) else "")
-    return listing(names, [(row.effect, row.ci_low, row.ci_high) for row in shown], change, title)
+    panel = levels_panel(names, [(row.effect, row.ci_low, row.ci_high) for row in shown], change, title)
+    panel.marks.insert(0, vertical(0) if panel.y.names else horizontal(0))
+    return panel
 
 
 def _pairs(overview: Overview, pairs: dict[tuple[str, str], list[Any]]) -> Chart:

@@ -100,7 +100,7 @@ def curves_of(results: Results, name: str) -> list[Variant]:
 
 def _flexibility(results: Results, chosen: Variant, name: str) -> list[Variant]:
     """In a grid of unpenalised curves: the next simpler variant, the chosen one, and the most flexible."""
-    alike = [other for other in curves_of(results, name) if not other.estimator.shrinks]
+    alike = [other for other in curves_of(results, name) if other.estimator.fits_mean and not other.estimator.shrinks]
     alike.sort(key=lambda other: other.fit().edf)
     if chosen not in alike or len({other.fit().edf for other in alike}) < 3:
         return []

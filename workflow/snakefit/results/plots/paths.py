@@ -38,7 +38,9 @@ def descent_paths(variants: list[Variant]) -> list[DescentPaths]:
         # A centred intercept is independent of the two slopes, so their plane is exact.
         if len(descent.theta) == 3 and not (scales and scaled.free_intercept):
             continue
-        path = np.vstack([steps.thetas, descent.trail[descent.passes >= steps.epochs[-1]]])[:, -2:].T
+        # Where a step is a whole pass, the path can go on beyond the recorded steps without changing its meaning.
+        later = descent.trail[(descent.passes >= steps.epochs[-1]) & (steps.epochs[-1] == len(steps.epochs))]
+        path = np.vstack([steps.thetas, later])[:, -2:].T
         objective = (
             scaled_objective(scaled, penalty) if scales else unscaled_objective(scaled, variant.training, penalty)
         )

@@ -120,7 +120,7 @@ class Contours(Struct):
 
 
 class DescentPaths(Struct):
-    """By variant, two rows of coefficients: after each of the first steps, and then after epochs."""
+    """By variant, two rows of coefficients: after each step."""
 
     contours: Contours
     paths: dict[str, Floats]
