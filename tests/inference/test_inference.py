@@ -192,8 +192,8 @@ def test_standardized_coefficients_are_those_of_a_refit_on_z_scores(terms):
 
 
 def test_a_standardized_coefficient_that_would_depend_on_an_origin_is_absent():
-    found = snakefit.fit(FRAME, "y ~ b + a + a:w").coefficients.set_index("term")["standardized"]
-    assert list(found.notna()) == [False, True, False, False]
+    found = snakefit.fit(FRAME, "y ~ b + g + a:w + g:c").coefficients.set_index("term")["standardized"]
+    assert list(found.notna()) == [False, True, False, False, False, True, True, True]
 
 
 @pytest.mark.parametrize("errors", ["classical", "hc3"])

@@ -19,7 +19,11 @@ def test_a_model_in_format_1_opens_whole_and_survives_saving_again(name, tmp_pat
     released.save(tmp_path / "again.msgpack")
     for model in (released, snakefit.load(tmp_path / "again.msgpack")):
         found = model.predict(FORMAT_1 / "new.csv")
-        assert_allclose(found[predictions.columns].to_numpy(float), predictions.to_numpy(float), rtol=1e-9)
+        # A prediction interval may now stand where a clustered fit had none.
+        kept = found[predictions.columns].where(
+            predictions.notna().to_numpy() | ~predictions.columns.str.startswith("pi")
+        )
+        assert_allclose(kept.to_numpy(float), predictions.to_numpy(float), rtol=1e-9)
         assert list(model.coefficients.index) == list(coefficients["term"])
         assert_allclose(model.coefficients, coefficients["estimate"], rtol=1e-12)
         assert [model.formula, model.method, model.variant] == list(coefficients.iloc[0][-3:])

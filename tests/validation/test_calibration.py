@@ -17,7 +17,9 @@ def skewed(seed, n):
 def test_calibrated_intervals_hold_their_level_in_every_quarter(n, keys):
     new, shares = skewed(99, 4000), []
     for seed in range(12 if n < 1000 else 2):
-        found = snakefit.fit(skewed(seed, n), "y ~ x", intervals="calibrated", validation={"folds": 5}, **keys).predict(new)
+        found = snakefit.fit(skewed(seed, n), "y ~ x", intervals="calibrated", validation={"folds": 5}, **keys).predict(
+            new
+        )
         shares.append(new.y.between(found.pi_low, found.pi_high).groupby(pd.qcut(new.x, 4), observed=True).mean())
     assert list(np.mean(shares, axis=0)) == pytest.approx([0.95] * 4, abs=0.025)
     assert (found.pi_high - found.fit > found.fit - found.pi_low).mean() > 0.9

@@ -3,6 +3,7 @@ import pandas as pd
 import statsmodels.formula.api as smf
 from pytest import approx
 from scipy import stats
+from sklearn.metrics import mean_pinball_loss
 from sklearn.model_selection import KFold
 
 import snakefit
@@ -83,3 +84,33 @@ def test_targets_have_their_own_boards_and_a_failed_descent_has_no_rank():
         ("b", 1),
         ("y", None),
     ]
+
+
+def test_an_erratic_model_is_not_tied_with_the_best():
+    frame = simulated().assign(x=lambda rows: rows.w * 2, y=lambda rows: 20 * rows.w + rows.c)
+    frame.loc[0, ["x", "y"]] = 30, 300
+    board = leaderboard(frame, line={"formula": "y ~ x"}, wild={"formula": "log(y) ~ x"})
+    assert board["wild"].difference < 2 * board["wild"].difference_se
+    assert board["line"].tied and not board["wild"].tied
+
+
+def test_a_model_with_the_effects_of_held_out_groups_has_no_rank():
+    keys = {"validation": {"group": "site", "folds": 4}}
+    formulas = {"pooled": "y ~ a", "dummies": "y ~ a + C(site)", "absorbed": "y ~ a | site", "other": "y ~ a + g"}
+    board = leaderboard(simulated(), **{name: keys | {"formula": formula} for name, formula in formulas.items()})
+    assert {name for name, row in board.items() if row.rank is None} == {"dummies", "absorbed"}
+    assert "site" in board["dummies"].note
+
+
+def test_quantiles_are_ranked_apart_by_the_pinball_loss():
+    frame = simulated()
+    board = leaderboard(
+        frame, mean={"formula": "y ~ a"}, top={"formula": "y ~ a", "method": "quantile", "quantile": 0.9}
+    )
+    guesses = [np.quantile(frame.y.drop(held), 0.9, method="inverted_cdf") for held in held_out_sets(frame)]
+    losses = [
+        mean_pinball_loss(frame.y[held], [guess] * len(held), alpha=0.9)
+        for held, guess in zip(held_out_sets(frame), guesses, strict=True)
+    ]
+    assert board["mean"].rank == board["top"].rank == 1
+    assert board[BASELINE].pinball == approx(np.mean(losses)) and board["top"].pinball < np.mean(losses)

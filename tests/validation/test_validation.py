@@ -106,7 +106,7 @@ def test_a_transformed_target_is_smeared_back_with_weights(left, forward, back):
     for held in held_out_sets(len(frame), 10):
         train, test = frame.drop(held), frame.loc[held]
         fitted = smf.wls("z ~ a + g", train, weights=train["w"]).fit()
-        noise = np.outer(test["w"] ** -0.5, fitted.resid * np.sqrt(train["w"])) * (left != "scale(y)")
+        noise = np.outer(test["w"] ** -0.5, fitted.resid * np.sqrt(train["w"])) * (left not in ("y", "scale(y)"))
         predicted = back(fitted.predict(test).to_numpy()[:, None] + noise).mean(axis=1)
         expected.append(np.average((test["y"] - predicted) ** 2, weights=test["w"]))
     study = snakefit.fit(frame, f"{left} ~ a + g", weights="w")

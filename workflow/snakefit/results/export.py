@@ -14,6 +14,8 @@ from snakefit.validation.variant import Variant
 
 # One nearly lone row should not stretch a shrunk fit's limit for all others.
 _USUAL_ROWS = 0.99
+# With fewer rows for each column, ordinary new rows exceed every least-squares leverage.
+_ROWS_TO_MAP_A_COLUMN = 10
 
 
 def export(inference: Inference) -> Model:
@@ -58,7 +60,7 @@ def _unbiased(variant: Variant) -> Unbiased | None:
 
 def _hull(variant: Variant) -> Hull:
     training, fit, problem = variant.training, variant.fit(), variant.problem
-    if variant.estimator.shrinks:
+    if variant.estimator.shrinks and fit.n < _ROWS_TO_MAP_A_COLUMN * len(fit.theta):
         # The fit's own leverage judges. A new row is compared with what a training row would have if it were new.
         def own(part: Rows) -> np.ndarray:
             return row_squares(whiten_all(training.block(part)[0], fit.root, fit.unseen, training.expansion))

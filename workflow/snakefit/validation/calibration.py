@@ -13,6 +13,8 @@ _ROWS_FOR_A_SCALE, _MOST_SCALES = 30, 16
 _ROWS_FOR_QUANTILES, _MOST_GROUPS = 150, 8
 # No part of the range is taken to be more exact than this share of the mean error.
 _SMALLEST_SCALE = 0.02
+# Beyond the outermost bin, the scale grows by at most this factor.
+_MOST_GROWTH = 5
 _FEWEST_ROWS = 3
 
 
@@ -58,16 +60,27 @@ def calibrate(target: Target, observed: Floats, predicted: Floats, weights: Floa
 
 def _scale_curve(centre: Floats, errors: Floats) -> tuple[Floats, Floats]:
     """The typical size of the errors along the sorted predictions, continued to their ends where it grows."""
-    # One absurd error should not widen its neighbours.
-    sizes = np.minimum(np.abs(errors), np.quantile(np.abs(errors), 0.99, method="lower"))
-    bins = np.array_split(np.arange(len(sizes)), np.clip(len(sizes) // _ROWS_FOR_A_SCALE, 1, _MOST_SCALES))
+    bins = np.array_split(np.arange(len(errors)), np.clip(len(errors) // _ROWS_FOR_A_SCALE, 1, _MOST_SCALES))
     knots = np.array([np.median(centre[rows]) for rows in bins])
-    logs = np.log(np.maximum([sizes[rows].mean() for rows in bins], _SMALLEST_SCALE * sizes.mean() + 1e-300))
+    scales = np.array([_typical_size(errors[rows]) for rows in bins])
+    scales = np.maximum(scales, _SMALLEST_SCALE * scales.mean() + np.finfo(float).tiny)
     if len(bins) < 3:
-        return knots, np.exp(logs)
-    logs[1:-1] = (logs[:-2] + 2 * logs[1:-1] + logs[2:]) / 4
-    outer = [logs[0] + max(logs[0] - logs[1], 0), logs[-1] + max(logs[-1] - logs[-2], 0)]
-    return np.array([centre[0], *knots, centre[-1]]), np.exp([outer[0], *logs, outer[1]])
+        return knots, scales
+    scales[1:-1] = scales[:-2] ** 0.25 * scales[1:-1] ** 0.5 * scales[2:] ** 0.25
+
+    def continued(end: int, inner: int) -> float:
+        steps = (centre[end] - knots[end]) / (knots[end] - knots[inner]) if knots[end] != knots[inner] else 0.0
+        return float(
+            np.clip(scales[end] + steps * (scales[end] - scales[inner]), scales[end], _MOST_GROWTH * scales[end])
+        )
+
+    return np.array([centre[0], *knots, centre[-1]]), np.array([continued(0, 2), *scales, continued(-1, -3)])
+
+
+def _typical_size(errors: Floats) -> float:
+    """The mean size, in which one absurd error counts as a merely large one."""
+    sizes = np.abs(errors)
+    return float(np.minimum(sizes, 2 * np.quantile(sizes, 0.95, method="lower")).mean())
 
 
 def _quantiles(errors: Floats, level: float) -> Floats:

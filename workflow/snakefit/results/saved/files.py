@@ -45,6 +45,8 @@ def load_model(path: Path) -> Model:
             return storage.decode(from_format_1(content), Model)
         if envelope.format == FORMAT and hashlib.sha256(envelope.model).digest() == envelope.sha256:
             return storage.decode(envelope.model, Model)
+    except SnakefitError:
+        raise
     except OSError as error:
         raise SnakefitError(f"{path}: {error.strerror}. Give a folder such as results/experiments/simple.") from None
     except (msgspec.DecodeError, ValueError, EOFError, KeyError, TypeError):
