@@ -12,7 +12,7 @@ def skewed(seed, n):
     return pd.DataFrame({"x": x, "w": w, "y": 10 * x + 2 * x * (random.exponential(size=n) - 1) / np.sqrt(w)})
 
 
-@pytest.mark.parametrize("keys", [{}, {"weights": "w"}, {"method": "ridge"}])
+@pytest.mark.parametrize("keys", [{}, {"weights": "w"}, {"method": "ridge", "select": "min"}])
 @pytest.mark.parametrize("n", [150, 3000])
 def test_calibrated_intervals_hold_their_level_in_every_quarter(n, keys):
     new, shares = skewed(99, 4000), []

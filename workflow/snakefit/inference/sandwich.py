@@ -73,7 +73,7 @@ def _two_way_root(training: Training, fit: Fit, matrix: Floats) -> Floats:
     first = 1 if training.problem.absorbed else 0
     slopes, values = matrix[first:, first:], np.linalg.eigvalsh(matrix[first:, first:])
     if values.min(initial=0) >= -_NO_VARIANCE * values.max(initial=0):
-        return _root(matrix)
+        return np.pad(_root(slopes), ((first, 0), (0, 0)))
     to_user = (training.expansion.to_user @ fit.root)[training.factor.least_squares.kept][first:, first:]
     return np.pad(np.linalg.solve(to_user, _root(to_user @ slopes @ to_user.T)), ((first, 0), (0, 0)))
 
