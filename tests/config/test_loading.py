@@ -167,6 +167,7 @@ def test_all_mistakes_are_reported_together_with_their_lines(load):
         (experiment("errors: {cluster: [a, a]}"), "twice"),
         (experiment("method: additive, outliers: cooks"), "not `additive`"),
         (experiment("method: huber, solver: batch"), "not `huber`"),
+        (experiment("method: quantile, grid: {quantile: [0.1, 0.9]}"), "under `each`"),
         (experiment("quantile: 0.9"), "without `method: quantile`"),
         (experiment("grid: {select: [min, one_se]}"), "`select` does nothing without `method: ridge`"),
         (experiment("method: logit"), "linear probability model"),

@@ -53,6 +53,11 @@ def test_powers_of_two_variables():
     assert_allclose(found, by_hand(a, b, a**2, a * b, b**2))
 
 
+@pytest.mark.parametrize("term", ["powers(a, 0)", "poly(a, 0)", "powers(a, 0):g"])
+def test_degree_zero_is_the_mean_alone(term):
+    assert estimates(f"y ~ {term}").to_dict() == {"Intercept": pytest.approx(FRAME["y"].mean())}
+
+
 def test_powers_are_centred_under_a_standardised_penalty_only():
     assert list(estimates("y ~ powers(a, 2)", method="ridge").index[1:]) == ["center(a)", "center(a)^2"]
     assert list(estimates("y ~ powers(a, 2)", method="ridge", standardize=False).index[1:]) == ["a", "a^2"]

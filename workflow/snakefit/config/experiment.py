@@ -99,7 +99,9 @@ class Experiment(Keys, frozen=True, kw_only=True):
     ] = ()
     compare: Annotated[Comparison | None, about("See [compare](#compare).")] = None
     by: Annotated[str | None, about("Also fit each level of this column apart.")] = None
-    anova: Annotated[Literal[2, 3], about("Type II or type III tests of the terms.")] = 2
+    anova: Annotated[
+        Literal[2, 3], about("Type II or type III tests of the terms. Type III is that of sum-to-zero contrasts.")
+    ] = 2
     select: Annotated[Literal["one_se", "min"], about("How λ and the best variant are chosen.")] = "one_se"
     predict: Annotated[str | None, about("Path of a table to predict for.")] = None
     teach: Annotated[Teaching, about("See [teach](#teach).", "none")] = Teaching()

@@ -14,7 +14,7 @@ from snakefit.config.experiment import Experiment
 from snakefit.config.nodes import Node, Text
 from snakefit.errors import suggestion
 
-_SHARED_KEYS = {"grid": ("dataset", "predict", "grid", "each"), "each": ("grid", "each")}
+_SHARED_KEYS = {"grid": ("dataset", "predict", "quantile", "grid", "each"), "each": ("grid", "each")}
 # A dollar sign inside backticks or quotes belongs to a column or a level.
 _PLACEHOLDER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(\$\w+)""")
 # An empty value, such as no controls, is marked, and then leaves with the operator that it would leave dangling.
@@ -137,7 +137,8 @@ def _axes(node: dict[Text, Node], section: str, problems: list[str]) -> dict[Tex
     for key, value in given.items():
         choices = _choices(value)
         if key in _SHARED_KEYS[section]:
-            problems.append(f"{key.place}: all variants share `{key}`. Move it out of `{section}`.")
+            remedy = f"Move it out of `{section}`." if key in _SHARED_KEYS["each"] else "List its values under `each`."
+            problems.append(f"{key.place}: all variants share `{key}`. {remedy}")
         elif not choices:
             problems.append(
                 f"{key.place}: under `{section}`, `{key}` takes a list, a rising range such as 1..10, or a mapping "

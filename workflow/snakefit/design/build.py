@@ -38,6 +38,8 @@ def build_design(formula: Formula, placer: Placer, centred_powers: bool = False)
     missing = _missing(builder.features, placer)
     for cause in missing:
         builder.add_term((call("is_missing", cause),))
+    if not builder.columns:
+        raise SnakefitError("the right side has no columns. Write `~ 1` for a model of the mean alone.")
     names, monomials = (list(side) for side in zip(*builder.columns, strict=True))
     target = place_target(formula.target, placer, formula.intercept)
     features, gaps = builder.shifted_features(), [cause.label for cause in missing]
@@ -76,9 +78,7 @@ class _Builder:
 
     def add_term(self, product: Product) -> None:
         start = len(self.columns)
-        if not (scopes := self._scopes(product)):
-            return
-        for present, reduced in scopes:
+        for present, reduced in self._scopes(product):
             codings = [self._coding(variable, variable in reduced) for variable in product if variable in present]
             _check_size(len(self.columns) + math.prod(map(len, codings)))
             if len(codings) == 1:
@@ -87,7 +87,8 @@ class _Builder:
             for parts in itertools.product(*reversed(codings)):
                 labels, atoms = zip(*reversed(parts), strict=True)
                 self.columns.append((":".join(labels), _product(atoms)))
-        self.terms.append(Term(tuple(variable.label for variable in product), start, len(self.columns)))
+        if len(self.columns) > start:
+            self.terms.append(Term(tuple(variable.label for variable in product), start, len(self.columns)))
 
     def _spans_constant(self, variable: Expr) -> bool:
         return variable.calls("cr") or (is_category(variable, self._placer) and not variable.calls("event"))
@@ -120,9 +121,12 @@ class _Builder:
             return self._indicators(variable, reduced)
         if variable.calls("powers"):
             return self._powers(variable, self._centred_powers)
-        if variable.calls("poly") and constant((given := arguments(variable)).get("raw", Expr("number", 0.0))):
-            raw = self._powers(call("powers", given["x"], given.get("degree", 1)), centred=False)
-            return [(f"{label}[{index}]", monomial) for index, (_, monomial) in enumerate(raw)]
+        if variable.calls("poly"):
+            given = arguments(variable)
+            degree = whole_number(given.get("degree", Expr("number", 1.0)), variable, 0, limits.DEGREE)
+            if degree == 0 or ("raw" in given and constant(given["raw"])):
+                raw = self._powers(call("powers", given["x"], degree), centred=False)
+                return [(f"{label}[{index}]", monomial) for index, (_, monomial) in enumerate(raw)]
         if not variable.calls(*BASES):
             return [(label, self._monomial(variable))]
         basis = self._placer.basis(variable)
@@ -149,12 +153,12 @@ class _Builder:
 
     def _powers(self, expr: Expr, centred: bool) -> Named:
         *variables, last = expr.args
-        degree = whole_number(last.args[0] if last.kind == "option" else last, expr, 1, limits.DEGREE)
+        degree = whole_number(last.args[0] if last.kind == "option" else last, expr, 0, limits.DEGREE)
         _check_size(math.comb(len(variables) + degree, degree))
         if centred:
             variables = [x if x.calls("center", "scale") else call("center", x) for x in variables]
         labels = {x: f"({x})" if x.calls(*OPERATORS) else x.label for x in variables}
-        atoms = {x: self._monomial(x) for x in variables}
+        atoms = {x: self._monomial(x) for x in variables if degree}
         return [
             (
                 ":".join(labels[x] + (f"^{power}" if power > 1 else "") for x, power in Counter(chosen).items()),

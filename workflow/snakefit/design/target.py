@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,6 +16,19 @@ from snakefit.design.placing import Placer
 from snakefit.errors import SnakefitError
 
 
+class _Curve(NamedTuple):
+    apply: Callable[[Floats], Floats]
+    undo: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+
+
+_CURVES = {
+    "log": _Curve(np.log, np.exp, lambda x: 1 / x),
+    "exp": _Curve(np.exp, np.log, np.exp),
+    "asinh": _Curve(np.arcsinh, np.sinh, lambda x: 1 / np.hypot(x, 1)),
+}
+
+
 class Step(msgspec.Struct, frozen=True):
     """One operation on the way from the target to the left side."""
 
@@ -23,28 +36,35 @@ class Step(msgspec.Struct, frozen=True):
     by: float = 0.0
 
     def apply(self, x: Floats) -> Floats:
-        if self.kind in ("log", "exp"):
-            return np.log(x) if self.kind == "log" else np.exp(x)
-        if self.kind == "asinh":
-            return np.arcsinh(x)
-        return {"add": np.add, "multiply": np.multiply, "power": np.power}[self.kind](x, self.by)
+        match self.kind:
+            case "add":
+                return x + self.by
+            case "multiply":
+                return x * self.by
+            case "power":
+                return np.power(x, self.by)
+        return _CURVES[self.kind].apply(x)
 
     def undo(self, x: Floats) -> Floats:
-        if self.kind == "power":
-            # A value below the transform's range is at its end, which keeps the way back monotone.
-            return np.maximum(x, 0) ** (1 / self.by)
-        if self.kind in ("log", "exp"):
-            return np.exp(x) if self.kind == "log" else np.log(x)
-        if self.kind == "asinh":
-            return np.sinh(x)
-        return x - self.by if self.kind == "add" else x / self.by
+        match self.kind:
+            case "add":
+                return x - self.by
+            case "multiply":
+                return x / self.by
+            case "power":
+                # A value below the transform's range is at its end, which keeps the way back monotone.
+                return np.maximum(x, 0) ** (1 / self.by)
+        return _CURVES[self.kind].undo(x)
 
     def slope(self, x: Floats) -> Floats | float:
-        if self.kind in ("add", "multiply"):
-            return self.by if self.kind == "multiply" else 1.0
-        if self.kind in ("log", "exp"):
-            return 1 / x if self.kind == "log" else np.exp(x)
-        return self.by * x ** (self.by - 1) if self.kind == "power" else 1 / np.hypot(x, 1)
+        match self.kind:
+            case "add":
+                return 1.0
+            case "multiply":
+                return self.by
+            case "power":
+                return self.by * x ** (self.by - 1)
+        return _CURVES[self.kind].slope(x)
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -123,38 +143,50 @@ def place_target(typed: Expr, placer: Placer, intercept: bool) -> Target:
     return Target(typed.label, expr, original, tuple(steps), shift)
 
 
+_LOG = Step("log")
+_INVERTIBLE = {
+    "I": [],
+    "as.numeric": [],
+    "log": [_LOG],
+    "log2": [_LOG, Step("multiply", 1 / math.log(2))],
+    "log10": [_LOG, Step("multiply", 1 / math.log(10))],
+    "log1p": [Step("add", 1.0), _LOG],
+    "sqrt": [Step("power", 0.5)],
+    "exp": [Step("exp")],
+    "expm1": [Step("exp"), Step("add", -1.0)],
+    "asinh": [Step("asinh")],
+}
+
+
 def _peel(expr: Expr) -> tuple[Expr, list[Step]] | None:
     """The argument of an invertible outermost operation, and that operation as steps."""
-    varying = [arg for arg in expr.args if arg.columns]
-    if len(varying) != 1:
+    if expr.calls("+", "-", "*", "/", "^"):
+        return _peel_arithmetic(expr)
+    if not expr.calls(*_INVERTIBLE):
         return None
-    log = Step("log")
+    given, steps = arguments(expr), _INVERTIBLE[str(expr.value)]
+    if "base" not in given:
+        return given["x"], steps
+    if given["base"].columns or not 0 < (base := constant(given["base"])) < math.inf:
+        return None
+    return given["x"], [*steps, Step("multiply", 1 / math.log(base))]
+
+
+def _peel_arithmetic(expr: Expr) -> tuple[Expr, list[Step]] | None:
+    negate = Step("multiply", -1.0)
     if len(expr.args) == 1:
-        steps = {
-            "I": [],
-            "as.numeric": [],
-            "-": [Step("multiply", -1.0)],
-            "log": [log],
-            "log2": [log, Step("multiply", 1 / math.log(2))],
-            "log10": [log, Step("multiply", 1 / math.log(10))],
-            "log1p": [Step("add", 1.0), log],
-            "sqrt": [Step("power", 0.5)],
-            "exp": [Step("exp")],
-            "asinh": [Step("asinh")],
-        }
-    elif expr.calls("log") and (given := arguments(expr))["x"] is varying[0]:
-        return varying[0], [log, Step("multiply", 1 / math.log(constant(given["base"])))]
-    elif expr.calls("+", "-", "*", "/", "^"):
-        first = expr.args[0] is varying[0]
-        by = constant(expr.args[first])
-        steps = {
-            "+": [Step("add", by)],
-            "-": [Step("add", -by)] if first else [Step("multiply", -1.0), Step("add", by)],
-        }
-        if by:
-            steps["*"] = [Step("multiply", by)]
-            steps["/"] = [Step("multiply", 1 / by)] if first else [Step("power", -1.0), Step("multiply", by)]
-            steps |= {"^": [Step("power", by)]} if first else {}
-    else:
+        return expr.args[0], [negate]
+    left, right = expr.args
+    if left.columns and right.columns:
         return None
-    return (varying[0], steps[str(expr.value)]) if expr.value in steps else None
+    if left.columns:
+        inner, by = left, constant(right)
+        steps = {"+": [Step("add", by)], "-": [Step("add", -by)]}
+        if by:
+            steps |= {"*": [Step("multiply", by)], "/": [Step("multiply", 1 / by)], "^": [Step("power", by)]}
+    else:
+        inner, by = right, constant(left)
+        steps = {"+": [Step("add", by)], "-": [negate, Step("add", by)]}
+        if by:
+            steps |= {"*": [Step("multiply", by)], "/": [Step("power", -1.0), Step("multiply", by)]}
+    return (inner, steps[str(expr.value)]) if expr.value in steps else None

@@ -1,5 +1,6 @@
 """One test and one generalised variance inflation factor for each term of a fit without shrinkage."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -27,7 +28,10 @@ def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
 
 
 class _Terms:
-    """Type II tests a term in the model without the terms that contain it, and type III in the whole model."""
+    """Type II tests a term in the model without the terms that contain it.
+
+    Type III tests it in the whole model, averaged over the levels of the categories that it interacts with.
+    """
 
     def __init__(self, inference: Inference) -> None:
         self._inference, self.variant = inference, inference.variant
@@ -36,31 +40,62 @@ class _Terms:
     def rows(self) -> list[schemas.Anova]:
         if not self.variant.fit().df:
             return [schemas.Anova(term.name, len(self._kept([term]))) for term in self.design.terms]
-        found, uncertainty = self.training.factor.least_squares, self._inference.covariance
-        interactions = [
-            term for term in self.design.terms if len(term.factors) > 1 and self.variant.settings.anova == 2
+        interactions = [term for term in self.design.terms if len(term.factors) > 1]
+        test = self._type_two if self.variant.settings.anova == 2 else self._type_three
+        return [
+            test(term, [other for other in interactions if set(term.factors) < set(other.factors)])
+            for term in self.design.terms
         ]
-        effects, rows = self._inference.effects, []
-        for term in self.design.terms:
-            own = self._kept([term])
-            containing = [other for other in interactions if set(term.factors) < set(other.factors)]
-            higher = self._kept(containing)
-            testable = self._testable(own, [term, *containing])
-            if not len(testable):
-                rows.append(schemas.Anova(term.name, 0))
-                continue
-            own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ found.root[own]
-            rows_of_root = np.vstack([self._whitened(higher), own_rows])
-            basis = np.linalg.qr(rows_of_root.T)[0]
-            wald = uncertainty.wald(basis, effects) - uncertainty.wald(basis[:, : len(higher)], effects)
-            squares = float(np.sum((effects @ basis[:, len(higher) :]) ** 2))
-            if not self.variant.estimator.least_squares:
-                squares = np.nan
-            elif squares <= self.training.factor.y_noise**2:
-                squares = 0.0
-            test = uncertainty.f_test(float(np.maximum(wald, 0)), len(testable))
-            rows.append(schemas.Anova(term.name, len(testable), squares, *test, self._gvif(own)))
-        return rows
+
+    def _type_two(self, term: Term, containing: list[Term]) -> schemas.Anova:
+        own, higher = self._kept([term]), self._kept(containing)
+        testable = self._testable(own, [term, *containing])
+        if not len(testable):
+            return schemas.Anova(term.name, 0)
+        root = self.training.factor.least_squares.root
+        own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ root[own]
+        return self._test(term, own_rows, self._whitened(higher))
+
+    def _type_three(self, term: Term, containing: list[Term]) -> schemas.Anova:
+        if not containing:
+            return self._type_two(term, [])
+        own, higher = self._kept([term]), self._kept(containing)
+        weights = self._averaging(own, higher)
+        # With an empty cell, or an interaction that lacks its margins, there is no such average.
+        whole = len(own) + len(higher) == sum(each.stop - each.start for each in (term, *containing))
+        if weights is None or not whole or len(self._testable(own, [term, *containing])) < len(own):
+            return schemas.Anova(term.name, len(own))
+        user = self._reference_roots[1]
+        return self._test(term, user[own] + weights @ user[higher], user[:0])
+
+    def _averaging(self, own: Integers, higher: Integers) -> Floats | None:
+        """What each higher coefficient adds to each own one, with other levels weighed equally and numbers at 0."""
+        monomials, categories = self.design.monomials, self.design.categories
+        rows = {monomials[column]: row for row, column in enumerate(own)}
+        variables = {self.design.features[atom[0]].expr for monomial in rows for atom in monomial}
+        weights = np.zeros((len(own), len(higher)))
+        for place, column in enumerate(higher):
+            inner = tuple(atom for atom in monomials[column] if self.design.features[atom[0]].expr in variables)
+            others = [categories.get(atom[0]) for atom in monomials[column] if atom not in inner]
+            share = math.prod(1 / len(other.levels) if other and not other.sum_coded else 0 for other in others)
+            if share and others:
+                if inner not in rows:
+                    return None
+                weights[rows[inner], place] = share
+        return weights
+
+    def _test(self, term: Term, own_rows: Floats, given_rows: Floats) -> schemas.Anova:
+        """That the first rows' combinations of the whitened coefficients are zero, given that the others' are."""
+        uncertainty, effects, given = self._inference.covariance, self._inference.effects, len(given_rows)
+        basis = np.linalg.qr(np.vstack([given_rows, own_rows]).T)[0]
+        wald = uncertainty.wald(basis, effects) - uncertainty.wald(basis[:, :given], effects)
+        squares = float(np.sum((effects @ basis[:, given:]) ** 2))
+        if not self.variant.estimator.least_squares:
+            squares = np.nan
+        elif squares <= self.training.factor.y_noise**2:
+            squares = 0.0
+        test = uncertainty.f_test(float(np.maximum(wald, 0)), len(own_rows))
+        return schemas.Anova(term.name, len(own_rows), squares, *test, self._gvif(self._kept([term])))
 
     def _testable(self, columns: Integers, dropped: list[Term]) -> Floats:
         """The combinations of these columns that no aliased column would take over if the terms were dropped."""
