@@ -1,48 +1,24 @@
 """Files and frames as people save them give the values of a clean table, or a message that settles the doubt."""
 
 import csv
-import datetime as dt
 import gzip
 import io
 import tempfile
-from decimal import Decimal
+import zipfile
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import snakefit
-from snakefit.config.dataset import Dataset, Read
+from reading import stored, values
+from snakefit.config.dataset import Read
 from snakefit.errors import SnakefitError
 from snakefit.io import read as reader
 from snakefit.io import text as text_files
-from snakefit.io.frames import from_frame
-from snakefit.io.table import Coded
 
 BODY = "1,2\n3,5\n4,4\n7,9\n"
 CLEAN = {"x": [1, 3, 4, 7], "y": [2, 5, 4, 9]}
-
-
-def values(table):
-    """Every column as a list, after the checks that a study of it would make."""
-    found = {}
-    for name in table.layout.columns:
-        table.complete([name], np.arange(table.layout.n_rows))
-        cells = table.whole(name)
-        if isinstance(cells, Coded):
-            found[name] = [cells.labels[code] if code >= 0 else None for code in cells.codes]
-        else:
-            found[name] = [None if np.isnan(cell) else cell for cell in cells.tolist()]
-    return found
-
-
-def stored(path, **keys):
-    return reader.read_table(Dataset(path=str(path), **keys), Path(tempfile.mkdtemp(dir=path.parent), "table"))
 
 
 @pytest.fixture
@@ -174,118 +150,96 @@ def test_columns_are_judged_on_every_batch(read, monkeypatch):
         read(start + "two;0,5;a;1,5\n")
 
 
-def test_parquet_types(tmp_path):
-    noon = dt.datetime(1970, 1, 2, 12, tzinfo=dt.UTC)
-    columns = {
-        "int": (pl.Series([7, None]), 7),
-        "float": (pl.Series([1.234, None]), 1.234),
-        "bool": (pl.Series([True, None]), 1),
-        "date": (pl.Series([dt.date(1970, 1, 3), None]), 2),
-        "zoned": (pl.Series([noon, None]).dt.convert_time_zone("Asia/Tokyo"), 1.5),
-        "duration": (pl.Series([dt.timedelta(hours=6), None]), 0.25),
-        "time": (pl.Series([dt.time(10, 30), None]), 10.5 / 24),
-        "category": (pl.Series(["3", None], dtype=pl.Categorical), "3"),
-        "decimal": (pl.Series([Decimal("1.250"), None]), 1.25),
-        "text": (pl.Series(["None", None]), "None"),
-        "null": (pl.Series([None, None]), None),
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x" "y"\n"1" 1 2\n"2" 3 5\n"3" 4 4\n"4" 7 9\n',
+        '"x","y"\n"a b",1,2\n"c",3,5\n"d",4,4\n"e",7,9\n',
+        "x\ty\na\t1\t2\nb\t3\t5\nc\t4\t4\nd\t7\t9\n",
+        "x y\n1 2\n3 5\n4 4\n7 9\n",
+        "  x y\n1 1 2\n2 3 5\n3 4 4\n4 7 9\n",
+    ],
+)
+def test_tables_as_r_writes_and_prints_them(read, text):
+    assert read(text) == CLEAN
+
+
+@pytest.mark.parametrize("name", ["x^2", "a\\b", "p~q", "it's", "a|b", "50%", "#n"])
+@pytest.mark.parametrize("body", [BODY, "1.5,2.25\n-3.1,5\n4,4e3\n"])
+def test_punctuation_in_the_first_name(read, name, body):
+    assert list(read(f"{name},y\n{body}")) == [name, "y"]
+
+
+def test_a_blank_cell_between_spaces_stays_in_its_column(read):
+    text = "  age  size     y\n   30   1.5     2\n        2.5     3\n   50           4\n   60   3.5\n"
+    assert read(text, separator="space") == {
+        "age": [30, None, 50, 60],
+        "size": [1.5, 2.5, None, 3.5],
+        "y": [2, 3, 4, None],
     }
-    frame = pl.DataFrame({name: cells for name, (cells, _) in columns.items()} | {"list": [[1], [2]]})
-    frame.write_parquet(tmp_path / "t.parquet")
-    found = values(stored(tmp_path / "t.parquet", read=Read(decimal=",")))
-    assert found == {name: [first, None] for name, (_, first) in columns.items()}
-
-
-def test_parquet_leaves_out_an_unnamed_pandas_index(tmp_path):
-    pd.DataFrame(CLEAN, index=[9, 4, 6, 5]).to_parquet(tmp_path / "t.parquet")
-    assert values(stored(tmp_path / "t.parquet")) == CLEAN
-
-
-def test_parquet_with_a_zone_given_as_an_offset(tmp_path):
-    pd.DataFrame({"at": pd.to_datetime(["1970-01-02 17:30+05:30"])}).to_parquet(tmp_path / "t.parquet")
-    assert values(stored(tmp_path / "t.parquet")) == {"at": [1.5]}
-
-
-def workbook(path, hidden=(), **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy", "nan_inf_to_errors": True}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for index, row in enumerate(rows):
-                sheet.write_row(index, 0, row)
-            if name in hidden:
-                sheet.hide()
-    return path
-
-
-@pytest.mark.parametrize("decimal", [None, ","])
-def test_workbook_cells_keep_their_values(tmp_path, decimal):
-    rows = [
-        ["Survey"],
-        [],
-        ["day", "ok", 2020, "short", "typed"],
-        [dt.date(1970, 3, 4), True, 0.1234567890123456, 1.234, "1,5"],
-        [dt.datetime(1970, 1, 2, 12), False, 1e-300, 2, "2,5"],
-    ]
-    path = workbook(tmp_path / "t.xlsx", notes=[["Read me"], ["first"]], data=rows)
-    assert values(stored(path, read=Read(decimal=decimal))) == {
-        "day": [62, 1.5],
-        "ok": [1, 0],
-        "2020": [0.1234567890123456, 1e-300],
-        "short": [1.234, 2],
-        "typed": [1.5, 2.5],
-    }
-
-
-def test_a_workbook_error_cell_is_not_silently_missing(tmp_path):
-    path = workbook(tmp_path / "t.xlsx", data=[["x", "y"], [1, 2], [2, np.inf], [3, 4]])
-    with pytest.raises(SnakefitError, match="row 2, column 'y': '#DIV/0!'"):
-        values(stored(path))
-    assert values(stored(path, missing=("#DIV/0!",)))["y"] == [2, None, 4]
-
-
-def test_choosing_a_sheet(tmp_path):
-    sheets = {"old": [["x", "y"], [1, 2]], "new": [["x", "y"], [3, 4]]}
-    path = workbook(tmp_path / "t.xlsx", **sheets)
-    with pytest.raises(SnakefitError, match=r"\(old, new\).*sheet"):
-        stored(path)
-    with pytest.raises(SnakefitError, match="Did you mean 'new'"):
-        stored(path, read=Read(sheet="neww"))
-    assert [values(stored(path, read=Read(sheet=sheet)))["x"] for sheet in ("old", "2")] == [[1], [3]]
-    assert values(stored(workbook(path, hidden=["new"], **sheets)))["x"] == [1]
+    with pytest.raises(SnakefitError, match=r"line 3 has 2 cells where the header has 3.*NA"):
+        read("a b c\n1 2 3\n4 5\n6 7 8\n", separator="space")
 
 
 @pytest.mark.parametrize(
-    ("series", "first"),
+    ("encoding", "name"),
     [
-        (pd.Series([7, None], dtype="Int64"), 7),
-        (pd.Series([1.5, None], dtype="Float32"), 1.5),
-        (pd.Series([1.5, None], dtype="double[pyarrow]"), 1.5),
-        (pd.Series([True, None], dtype="boolean"), 1),
-        (pd.Series([True, None], dtype=object), 1),
-        (pd.Series([1.234, None], dtype=object), 1.234),
-        (pd.Series([Decimal("1.5"), pd.NA]), 1.5),
-        (pd.Series([b"\xff", None]), r"b'\xff'"),
-        (pd.Series(["a ", None], dtype="string"), "a"),
-        (pd.Series([2.0, None], dtype="category"), "2"),
-        (pd.Series(["a", "n/a"], dtype="category"), "a"),
-        (pd.Series([dt.date(1970, 1, 3), None]), 2),
-        (pd.Series([dt.date(1970, 1, 3), None], dtype="date32[pyarrow]"), 2),
-        (pd.Series(["1600-01-01", None], dtype="datetime64[s]"), -135140),
-        (pd.Series(pd.to_datetime(["1970-01-02 17:30+05:30", None])), 1.5),
-        (pd.Series(pd.to_timedelta(["6h", None])), 0.25),
+        ("cp1251", "цена"),
+        ("cp1251", "рост"),
+        ("cp1252", "größe"),
+        ("cp1252", "año (€)"),
+        ("cp932", "価格"),
+        ("utf-16-le", "é"),
     ],
-    ids=lambda value: str(getattr(value, "dtype", value)),
 )
-def test_frame_types(series, first):
-    assert values(from_frame(series.to_frame("v"), Dataset(path="frame"))) == {"v": [first, None]}
+def test_one_word_among_many_numbers_shows_the_encoding(read, encoding, name):
+    assert list(read(f"{name},y\n{BODY * 200}".encode(encoding))) == [name, "y"]
 
 
-@pytest.mark.parametrize(("row", "fit"), [("2,TRUE", 13), ("3+,false", 21), ("1.0,True", 3)])
-def test_one_new_row_is_read_with_the_training_levels(tmp_path, row, fit):
-    frame = pd.DataFrame({"kids": ["1", "2", "3+"] * 4, "flag": [False, True] * 6})
-    frame["y"] = frame.kids.map({"1": 1, "2": 11, "3+": 21}) + 2 * frame.flag
-    study = snakefit.fit(frame, "y ~ kids + C(flag)", categorical=["kids"], validation={"folds": 2})
-    (tmp_path / "new.csv").write_text(f"kids,flag\n{row}\n")
-    assert study.predict(tmp_path / "new.csv").fit.tolist() == pytest.approx([fit])
+@pytest.mark.parametrize("level", ["north", "red car", "yes"])
+def test_a_file_that_starts_as_ascii_is_utf_8(read, monkeypatch, level):
+    monkeypatch.setattr(text_files, "_DETECTION_BYTES", 1000)
+    text = "g,y\n" + f"{level},1\n" * 300 + "é,2\n"
+    assert read(text)["g"][-1] == "é"
+    with pytest.raises(SnakefitError, match="cannot be read as utf-8"):
+        read(text.encode("cp1252"))
+
+
+def zipped(**members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def test_a_zip_archive_holds_one_table(read):
+    table = f"x,y\n{BODY}"
+    assert read(zipped(**{"d/t.csv": table, "README.txt": "hello", "__MACOSX/d/._t.csv": "?"}), "t.zip") == CLEAN
+    with pytest.raises(SnakefitError, match=r"holds a\.csv and b\.csv\. Unpack"):
+        read(zipped(**{"a.csv": table, "b.csv": table}), "t.zip")
+
+
+def test_blocks_end_between_rows_and_faults_keep_their_line(read, monkeypatch):
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", 100)
+    text = "x,n\n" + '1,"a\nb\nc"\n2,d\n' * 60
+    assert read(text) == {"x": [1, 2] * 60, "n": ["a\nb\nc", "d"] * 60}
+    with pytest.raises(SnakefitError, match="line 242 opens a quote"):
+        read(text + '3,"e\n4,f\n')
+
+
+def test_dates_and_numbers_that_change_their_spelling_late(read, monkeypatch):
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", 500)
+    found = read("day,late,x\n" + "1970-01-03,,1\n" * 200 + "4 Jan 1970,1970-01-05,$2\n")
+    assert [cells[-2:] for cells in found.values()] == [[2, 3], [None, 4], [1, 2]]
+
+
+def test_unused_columns_of_a_large_file_are_not_typed_but_still_speak(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_SMALL_BYTES", 0)
+    (path := tmp_path / "t.csv").write_text("name\tx\tother\na\t1,250\t0,5\nb\t\t1\nc\t2,500\t1\nd\t3\t1\nMean\t2\t1\n")
+    table = stored(path, used=["x"])
+    assert values(table) == {"x": [1.25, None, 2.5, 3, 2]}
+    assert list(table.layout.columns) == ["name", "x", "other"]
+    assert list(table.layout.suspect_rows) == [4]
 
 
 LEVELS = st.sampled_from(["north", "São Paulo", "None", "a, b", "c;d", 'the "best"', "two\nlines", None])

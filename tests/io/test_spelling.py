@@ -13,11 +13,11 @@ from snakefit.io.table import Coded
 
 @pytest.fixture
 def column(tmp_path):
-    def column(cells, beside="1", separator="\t", decimal=None, dates=None, **keys):
+    def column(cells, beside="1", separator="\t", decimal=None, dates=None, century=None, **keys):
         """The values of a column `v`, in a file whose other column repeats `beside`."""
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.csv"
         path.write_text(f"v{separator}w\n" + "".join(f"{cell}{separator}{beside}\n" for cell in cells), "utf-8")
-        read = Read(separator=separator, encoding="utf-8", decimal=decimal, dates=dates)
+        read = Read(separator=separator, encoding="utf-8", decimal=decimal, dates=dates, century=century)
         table = read_table(Dataset(path=str(path), read=read, **keys), path.with_suffix(""))
         table.complete(["v"], np.arange(len(cells)))
         values = table.whole("v")
@@ -127,3 +127,59 @@ def test_day_and_month_order_is_never_guessed(column):
     assert column(["03/04/2024"], dates="month_first") == [days(2024, 3, 4)]
     assert column(["03/04/2024", "13/04/2024"])[0] == days(2024, 4, 3)
     assert column(["03/04/2024", "04/13/2024"])[0] == days(2024, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("Jan-23", (2023, 1, 1)),
+        ("01/2024", (2024, 1, 1)),
+        ("04nov2024", (2024, 11, 4)),
+        ("04NOV24:06:00:00", (2024, 11, 4, 6)),
+        ("Mon, 4th Sept 2023", (2023, 9, 4)),
+        ("2024Q2", (2024, 4, 1)),
+        ("2024m11", (2024, 11, 1)),
+        ("98/03/15", (1998, 3, 15)),
+        ("3/13/24 12:30 AM", (2024, 3, 13, 0, 30)),
+        ("2024-03-01T13:00-0500", (2024, 3, 1, 18)),
+    ],
+)
+def test_dates_of_spreadsheets_and_statistics_packages(column, cell, moment):
+    assert column([cell]) == pytest.approx([days(*moment)], abs=1e-9)
+
+
+@pytest.mark.parametrize("cells", [["abc-12", "xyz-13"], ["10:30", "11:00"], ["1-10", "11-20"], ["2014-15", "2015-16"]])
+def test_levels_that_are_no_dates(column, cells):
+    assert column(cells) == cells
+
+
+def test_durations_count_days(column):
+    assert column(["30:00:00", "0:45:00", "-6:00:00"]) == [1.25, 1 / 32, -0.25]
+
+
+def test_the_century_is_never_guessed(column):
+    with pytest.raises(SnakefitError, match=r"'3/13/48' in row 2.*century: 1900"):
+        column(["3/13/92", "3/13/48"])
+    assert column(["3/13/39", "3/13/70"]) == [days(2039, 3, 13), days(1970, 3, 13)]
+
+
+@pytest.mark.parametrize(
+    ("century", "years"), [(1900, [1935, 1948, 1972]), (1900, [1965, 1985, 1999, 2005]), (2000, [2030, 2048, 2072])]
+)
+def test_other_years_stay_close_to_the_settled_ones(column, century, years):
+    assert column([f"3/13/{year % 100:02}" for year in years], century=century) == [days(y, 3, 13) for y in years]
+
+
+def test_years_first_are_not_taken_for_days(column):
+    cells = ["24/03/15", "23/11/02", "24/01/28"]
+    with pytest.raises(SnakefitError, match=r"day or the year first.*year_first"):
+        column(cells)
+    for dates in ("year_first", "%y/%m/%d"):
+        assert column(cells, dates=dates) == [days(2024, 3, 15), days(2023, 11, 2), days(2024, 1, 28)]
+    assert column(["15/03/24", "02/11/23", "28/01/24"])[1] == days(2023, 11, 2)
+
+
+def test_a_format_makes_dates_of_the_numbers_that_fit_it(column):
+    assert column(["20240331", "19991201"], dates="%Y%m%d") == [days(2024, 3, 31), days(1999, 12, 1)]
+    assert column(["202403", "199912"], dates="%Y%m") == [days(2024, 3, 1), days(1999, 12, 1)]
+    assert column(["20240331", "1234"], dates="%Y%m%d") == [20240331, 1234]

@@ -53,7 +53,7 @@ def _numbers(labels: pl.Series, rule: Rule) -> Floats:
         # Among percentages, 7 could be 7% or 700%.
         unclear |= units.is_null() & (numbers.abs() > 1).fill_null(False) & (rule.unit == "%")
     # A code for a missing value has no unit.
-    unclear &= ~np.isnan(blank_codes(numbers.to_numpy(), rule))
+    unclear &= pl.Series(~np.isnan(blank_codes(numbers.to_numpy(), rule)))
     return numbers.set(unclear, None).to_numpy()
 
 

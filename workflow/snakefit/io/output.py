@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 Row = TypeVar("Row", bound=msgspec.Struct)
-Block = Mapping[str, np.ndarray | str | bool]
-"""Columns of equal length, or single values that stand for a whole column."""
+Block = Mapping[str, Any]
+"""Columns of equal length, or single values that stand for a whole column. An array of objects holds text."""
 
 _FORMULA_START = re.compile(r"'*\s*[=+\-@\t\r]")
 
@@ -66,8 +66,31 @@ def read_csv(path: Path, kind: type[Row]) -> Iterator[tuple[str, Row]]:
             )
 
 
-def table_of(columns: Mapping[str, Any], for_csv: bool) -> "pl.DataFrame":
-    """Arrays or Polars columns. An array of objects holds text, and None for an empty cell."""
+def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
+    """A long table, as CSV or Parquet by the path's ending."""
+    with atomic(path) as draft, draft.open("wb") as file:
+        if path.suffix == ".csv":
+            stream_csv(file, blocks)
+        else:
+            _stream_parquet(file, blocks)
+
+
+def _stream_parquet(file: IO[bytes], blocks: Iterable[Block]) -> None:
+    from pyarrow import parquet
+
+    tables = (_frame(block, for_csv=False).to_arrow() for block in blocks)
+    first = next(tables)
+    with parquet.ParquetWriter(file, first.schema, use_dictionary=["variant"], compression="none") as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def stream_csv(file: IO[bytes], blocks: Iterable[Block]) -> None:
+    for index, block in enumerate(blocks):
+        _frame(block, for_csv=True).write_csv(file, include_header=not index)
+
+
+def _frame(block: Block, for_csv: bool) -> "pl.DataFrame":
     import polars as pl
 
     def series(values: Any) -> pl.Series:
@@ -80,32 +103,11 @@ def table_of(columns: Mapping[str, Any], for_csv: bool) -> "pl.DataFrame":
         safe = values.str.replace(f"^{_FORMULA_START.pattern}", "'${0}")
         return values.zip_with(values.str.contains(r"^[-+][\d.,]+([eE][-+]?\d+)?$").fill_null(False), safe)
 
-    return pl.DataFrame({name: series(values) for name, values in columns.items()})
-
-
-def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
-    """A long table, as CSV or Parquet by the path's ending."""
-    import polars as pl
-
-    def frame(block: Block) -> pl.DataFrame:
-        arrays = {name: values for name, values in block.items() if isinstance(values, np.ndarray)}
-        text = as_text if path.suffix == ".csv" else str
-        constants = {
-            name: pl.lit(text(v) if isinstance(v, str) else v) for name, v in block.items() if name not in arrays
-        }
-        return table_of(arrays, path.suffix == ".csv").with_columns(**constants).select(*block)
-
-    frames = map(frame, blocks)
-    first = next(frames)
-    with atomic(path) as draft, draft.open("wb") as file:
-        if path.suffix == ".csv":
-            for part in itertools.chain([first], frames):
-                part.write_csv(file, include_header=part is first)
-            return
-        from pyarrow import parquet
-
-        with parquet.ParquetWriter(
-            file, first.to_arrow().schema, use_dictionary=["variant"], compression="none"
-        ) as writer:
-            for part in itertools.chain([first], frames):
-                writer.write_table(part.to_arrow())
+    columns = {name: series(v) for name, v in block.items() if isinstance(v, np.ndarray | pl.Series)}
+    constants = {
+        name: pl.lit(as_text(v) if for_csv and isinstance(v, str) else v)
+        for name, v in block.items()
+        if name not in columns
+    }
+    frame = pl.DataFrame(columns).with_columns(**constants)
+    return frame[list(block)]

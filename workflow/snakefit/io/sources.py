@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from snakefit.config.dataset import Dataset
+from snakefit.io.forks import with_polars
 from snakefit.io.rules import Rules
 from snakefit.io.table import Table, Used
 
@@ -22,10 +23,10 @@ def open_table(data: Any, dataset: Dataset, used: Used | None = None) -> Table:
     if _is_path(data):
         from snakefit.io.read import read_table
 
-        return _in_scratch(lambda folder: read_table(dataset, folder, used))
+        return _in_scratch(lambda folder: with_polars(read_table, dataset, folder, used))
     from snakefit.io.frames import from_frame
 
-    return from_frame(data, dataset, used)
+    return with_polars(from_frame, data, dataset, used)
 
 
 def open_new_rows(data: Any, rules: Rules) -> Table:
@@ -33,10 +34,10 @@ def open_new_rows(data: Any, rules: Rules) -> Table:
     if _is_path(data):
         from snakefit.io.new import read_new_rows
 
-        return _in_scratch(lambda folder: read_new_rows(str(data), rules, folder))
+        return _in_scratch(lambda folder: with_polars(read_new_rows, str(data), rules, folder))
     from snakefit.io.frames import new_frame
 
-    return new_frame(data, source_name(data), rules)
+    return with_polars(new_frame, data, source_name(data), rules)
 
 
 def _is_path(data: Any) -> bool:

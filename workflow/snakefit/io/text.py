@@ -22,8 +22,10 @@ from snakefit.io.header import SAMPLE_ROWS, find_header, has_row_labels
 from snakefit.io.splitting import Block, Splitter, filled_rows
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# From a table's few words, statistics can tell these apart. With more to choose from, they garble Western text.
-_CODE_PAGES = ("cp1252", "cp1251", "cp932", "cp949", "gb18030")
+# A table has too few words to tell two code pages of one script apart. Only other scripts fill words with high bytes.
+_LATIN = (*_UNICODE, "cp1252")
+_ANY_SCRIPT = (*_LATIN, "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
 _DETECTION_BYTES = 1 << 23
 _DETECTION_LINES = 2000
 _BLOCK_CHARACTERS = 1 << 24
@@ -34,7 +36,9 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
     """`code_page` is the encoding to expect of a file that is not Unicode."""
-    encoding = options.encoding or _detect_encoding(path, code_page)
+    encoding = options.encoding or _detect_encoding(path)
+    if code_page and not is_unicode(code_page) and not is_unicode(encoding):
+        encoding = code_page
     skipped = options.skip_rows or 0
     with _opened(path, encoding) as (file, _):
         head = _block(file, 1, lines=skipped + SAMPLE_ROWS)
@@ -60,14 +64,17 @@ def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
     return Cells(keyed(names), batches, facts, msgspec.structs.replace(options, encoding=encoding, separator=named))
 
 
-def _detect_encoding(path: Path, code_page: str | None) -> str:
+def is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith("utf")
+
+
+def _detect_encoding(path: Path) -> str:
     import chardet
 
     with _unpacked(path) as (file, _):
-        start = file.read(_DETECTION_BYTES)
-    candidates = (*_UNICODE, *([code_page] if code_page and not code_page.lower().startswith("utf") else _CODE_PAGES))
-    encoding = chardet.detect(_words(start), include_encodings=candidates)["encoding"]
-    if not encoding:
+        telling = _telling(file.read(_DETECTION_BYTES))
+    candidates = _ANY_SCRIPT if _OTHER_SCRIPT.search(telling) else _LATIN
+    if not (encoding := chardet.detect(telling, include_encodings=candidates)["encoding"]):
         raise LayoutError(
             "this does not look like text. Any other format needs its usual ending, such as .xlsx, .dta or .gz.",
             "If it is text, name its encoding with `read: {encoding: ...}`.",
@@ -75,12 +82,13 @@ def _detect_encoding(path: Path, code_page: str | None) -> str:
     return encoding.lower()
 
 
-def _words(start: bytes) -> bytes:
-    """The distinct cells that are not ASCII, which a table's numbers would drown. Zero bytes speak for themselves."""
-    if start.isascii() or b"\0" in start:
+def _telling(start: bytes) -> bytes:
+    """The distinct cells that are not ASCII, which a table's numbers would drown. None at all is taken for UTF-8."""
+    if b"\0" in start:
         return start
     lines = itertools.islice(itertools.filterfalse(bytes.isascii, start.splitlines()), _DETECTION_LINES)
-    return b" ".join(dict.fromkeys(cell for line in lines for cell in re.split(b'[,;\t"]', line) if not cell.isascii()))
+    cells = (cell for line in lines for cell in re.split(b'[,;\t"]', line))
+    return b" ".join(dict.fromkeys(itertools.filterfalse(bytes.isascii, cells)))
 
 
 def _detect_separator(head: Block, skipped: int) -> str:

@@ -12,7 +12,7 @@ from snakefit.config.plan import ExperimentPlan
 from snakefit.data.expressions import NAME, QUOTED
 from snakefit.errors import SnakefitError
 
-_WORD = re.compile(rf"{QUOTED}|{NAME}|\d+\.?\d*|\.\d*")
+_WORD = re.compile(rf"({QUOTED}|{NAME}|\.(?!\d))|[\d.]+")
 
 
 class Needs(msgspec.Struct, frozen=True):
@@ -50,4 +50,4 @@ def needs(dataset: Dataset, plans: Iterable[ExperimentPlan]) -> Needs:
 
 
 def _words(text: str) -> set[str]:
-    return {match[0].strip("`") for match in _WORD.finditer(unicodedata.normalize("NFC", text))}
+    return {word.strip("`") for word in _WORD.findall(unicodedata.normalize("NFC", text))}

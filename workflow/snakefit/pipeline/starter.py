@@ -1,155 +1,219 @@
 """A first study for a table that snakefit has not seen."""
 
+import difflib
 import json
 import re
-import tempfile
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
-from snakefit.arrays import Floats
 from snakefit.config.dataset import Dataset
 from snakefit.data.expressions import quoted
-from snakefit.errors import SnakefitError, shortened
-from snakefit.io.read import read_table
-from snakefit.io.table import Coded, Table, is_missing
+from snakefit.errors import SnakefitError, listing, shortened
+from snakefit.io.sources import open_table
+from snakefit.io.table import Table, is_missing
+from snakefit.io.text import is_unicode
+from snakefit.pipeline.screening import Candidate
+from snakefit.pipeline.series import Series, date_parts, find_series
 
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|key|index|rownames?|row))|.*[a-z](Id|ID)|(?i:id)[\W_].*|Unnamed: \d+"
-)
+# A category with more levels would bury the other coefficients. The additive model shrinks its levels instead.
 _MOST_LEVELS = 50
-_MOST_CURVED = 12
+_SPARE_ROWS = 5
+
+
+@dataclass
+class Starter:
+    config: str
+    # What the user should know before running it. The config says the same in its comments.
+    notes: list[str]
+
+
+def starter(path: str, target: str) -> Starter:
+    try:
+        dataset, table = _read(path, target)
+    except SnakefitError as error:
+        if "`read" not in str(error):
+            raise
+        raise SnakefitError(
+            f"{error} Such keys go in a config: write the example with `snakefit init` alone, and put this table in it."
+        ) from None
+    return _Writer(dataset, table, target).write()
+
+
+def _read(path: str, target: str) -> tuple[Dataset, Table]:
+    """The table, with the keys that let a study use as much of it as possible."""
+    table = open_table(path, dataset := Dataset(path=path))
+    _require_target(table, target)
+    dataset = replace(dataset, exclude=tuple(row + 1 for row in table.layout.suspect_rows))
+    # A list of missing spellings replaces the usual ones, so reading again shows which of those the file has too.
+    while (settled := _with_cell_keys(dataset, table, target)) != dataset:
+        table = open_table(path, dataset := settled)
+    return dataset, table
+
+
+def _with_cell_keys(dataset: Dataset, table: Table, target: str) -> Dataset:
+    codes, missing = list(dataset.categorical), {}
+    for name, column in _candidates(table, dataset).items():
+        if name != target and column.holds_codes:
+            codes.append(name)
+            continue
+        # A target of 999 may well be true.
+        found = [text for text in column.missing_spellings if name != target or not text.isdigit()]
+        if spellings := [*_missing(dataset, name), *found]:
+            missing[name] = tuple(dict.fromkeys(["NA", *spellings]))
+    return replace(dataset, categorical=tuple(codes), missing=missing or None)
+
+
+def _missing(dataset: Dataset, name: str) -> tuple[str, ...]:
+    return dataset.missing.get(name, ()) if isinstance(dataset.missing, dict) else ()
+
+
+def _require_target(table: Table, target: str) -> None:
+    source, names = table.layout.source, {name.casefold(): name for name in table.layout.columns}
+    if target not in table.layout.columns:
+        close = [*difflib.get_close_matches(target.casefold(), names), *(n for n in names if target.casefold() in n)]
+        if nearest := [f"'{names[name]}'" for name in dict.fromkeys(close)][:3]:
+            raise SnakefitError(f"{source} has no column '{target}'. Did you mean {' or '.join(nearest)}?")
+    table.require([target])
+    column = table.layout.columns[target]
+    if column.kind == "text":
+        raise SnakefitError(f"{source}: the target '{target}' holds text. Choose a column of numbers.")
+
+
+def _candidates(table: Table, dataset: Dataset, target: str | None = None) -> dict[str, Candidate]:
+    rows = np.delete(np.arange(table.layout.n_rows), [row - 1 for row in dataset.exclude])
+    fitted = rows[~is_missing(table.read(target, rows))] if target else rows
+    return {name: Candidate(table, name, rows if name == target else fitted) for name in table.layout.columns}
+
+
+class _Writer:
+    def __init__(self, dataset: Dataset, table: Table, target: str) -> None:
+        self._dataset, self._table, self._target = dataset, table, target
+        self._columns = _candidates(table, dataset, target)
+        outcome = self._columns.pop(target)
+        if fault := outcome.unusable() or ("never varies" if outcome.distinct < 2 else None):
+            raise SnakefitError(
+                f"{dataset.path}: the target '{target}' {fault}. Change that, or choose another column."
+            )
+        self._y = outcome.filled
+        reasons = {name: column.reason_to_omit(self._y) for name, column in self._columns.items()}
+        self._omitted = {name: reason for name, reason in reasons.items() if reason}
+        self._predictors = [column for name, column in self._columns.items() if name not in self._omitted]
+        if not self._predictors:
+            why = listing(f"'{name}' {reason}" for name, reason in self._omitted.items())
+            raise SnakefitError(f"{dataset.path} has no column that could predict '{target}'. {why}".strip())
+        self._notes: list[str] = []
+
+    def write(self) -> Starter:
+        series = find_series(self._predictors)
+        lines = [
+            "# yaml-language-server: $schema=schema.json",
+            "# A first study. Change what you like: README.md beside this file explains every key.",
+            "",
+            "report:",
+            f"  title: {_text(f'What predicts {self._target}?')}",
+            "",
+            "datasets:",
+            "  data:",
+            *(f"    {line}" for line in self._dataset_keys(series)),
+            "",
+            *self._remarks(),
+            "experiments:",
+            *(f"  {line}" for line in self._experiments(series)),
+        ]
+        return Starter("\n".join(lines) + "\n", self._notes)
+
+    def _note(self, text: str) -> str:
+        self._notes.append(text := "".join(c if c.isprintable() else " " for c in text))
+        return f"# {text}"
+
+    def _dataset_keys(self, series: Series | None) -> Iterator[str]:
+        dataset = self._dataset
+        yield f"path: {_text(dataset.path)}"
+        if (encoding := self._table.layout.read.encoding) and not is_unicode(encoding):
+            yield self._note(f"The file is not Unicode, and was taken for {encoding}. Check the letters of its names.")
+            yield f"read: {{encoding: {encoding}}}"
+        if dataset.exclude:
+            rows = listing(dataset.exclude)
+            yield self._note(f"Excluded as totals: row {rows}. If that is data, put `read: {{totals: false}}` instead.")
+            yield f"exclude: {list(dataset.exclude)}"
+        used = [self._target, *(column.name for column in self._predictors)]
+        if missing := {name: spellings for name in used if (spellings := _missing(dataset, name))}:
+            found = listing(f"'{text}' in {name}" for name, spellings in missing.items() for text in spellings[1:])
+            yield self._note(f"Taken as missing: {found}.")
+            yield "missing:"
+            yield from (f"  {_text(name)}: {_list(spellings)}" for name, spellings in missing.items())
+        if codes := [name for name in dataset.categorical if name in used]:
+            yield self._note(f"Taken as levels, not as amounts: {listing(codes)}.")
+            yield f"categorical: {_list(codes)}"
+        if series:
+            yield self._note(f"The rows form a series in {series.time}, so models are scored on later rows only.")
+            yield f"validation: {{time: {_text(series.time, in_brackets=True)}}}"
+        elif groups := [c.name for c in self._columns.values() if c.is_identifier and 2 * c.distinct <= len(self._y)]:
+            key = f"validation: {{group: {_text(groups[0], in_brackets=True)}}}"
+            yield self._note(f"Rows share their {groups[0]}. To score on those that a fit has not seen, add `{key}`.")
+        else:
+            yield "# If new rows will come from other groups (people, sites) or later times, score them that way:"
+            yield "# validation: {group: column}, or {time: column}"
+
+    def _remarks(self) -> Iterator[str]:
+        for name, reason in self._omitted.items():
+            yield self._note(f"Left out: {shortened(name)}, which {reason}.")
+        likeness = {column.name: column.likeness(self._y) for column in self._predictors}
+        if copies := [name for name, correlation in likeness.items() if correlation]:
+            described = listing(f"{name} (correlation {likeness[name]:.3f})" for name in copies)
+            yield self._note(
+                f"Check: the target all but equals {described}. Take out what is not known beforehand, as in "
+                f"`. - {quoted(copies[0])}`."
+            )
+
+    def _experiments(self, series: Series | None) -> Iterator[str]:
+        plain = [c for c in self._predictors if c.kind != "text" or c.distinct <= _MOST_LEVELS] or self._predictors
+        for column in self._predictors:
+            if column not in plain:
+                yield self._note(f"Only the additive model uses {column.name}, which has {column.distinct:,} levels.")
+        shared = ["impute: true", "intervals: calibrated"]
+        width = sum(column.distinct if column.kind == "text" else 1 for column in plain)
+        if len(self._y) > width + _SPARE_ROWS:
+            yield "# Least squares: a coefficient to read for each column."
+            yield from self._experiment("linear", plain, f"errors: {self._errors(series)}", *shared)
+        yield "# The coefficients shrunk towards zero, as far as that predicts better."
+        yield from self._experiment("ridge", plain, "method: ridge", "select: min", *shared)
+        yield "# A curve for each number, and the pairs that matter."
+        yield from self._experiment("additive", self._predictors, "method: additive", *shared)
+
+    def _errors(self, series: Series | None) -> str:
+        if not series:
+            return "hc3"
+        if not series.single:
+            return f"{{cluster: {_text(series.time, in_brackets=True)}}}"
+        # Newey and West's rule of thumb.
+        return f"{{hac: {int(4 * (len(self._y) / 100) ** (2 / 9))}}}"
+
+    def _experiment(self, name: str, predictors: list[Candidate], *keys: str) -> list[str]:
+        used = dict.fromkeys(column.name for column in predictors)
+        others = [other for other in self._columns if other not in used]
+        terms = " - ".join([".", *map(quoted, others)])
+        if len(others) > len(used) or any("`" in other for other in others):
+            terms = " + ".join(map(quoted, used))
+        parts = [part for column in predictors if column.kind == "date" for part in date_parts(column)]
+        formula = f"{quoted(self._target)} ~ {' + '.join([terms, *parts])}"
+        return [f"{name}:", *(f"  {key}" for key in (f"formula: {_text(formula)}", *keys))]
+
+
+def _text(value: str, in_brackets: bool = False) -> str:
+    """YAML reads JSON's strings."""
+    plain = re.fullmatch(r"[^\W\d]\w*" if in_brackets else r"[^\W\d]([\w ~+(),./?`-]*[\w).?`])?", value)
+    if plain and value.lower() not in ("null", "true", "false", "yes", "no", "on", "off"):
+        return value
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False))
+
+
+def _list(values: Iterable[str]) -> str:
+    return f"[{', '.join(_text(value, in_brackets=True) for value in values)}]"
 
 
 def starter_config(path: str, target: str) -> str:
-    with tempfile.TemporaryDirectory(prefix="snakefit-") as scratch:
-        return _config(read_table(Dataset(path=path), Path(scratch, "table")), target)
-
-
-def _config(table: Table, target: str) -> str:
-    layout = table.layout
-    table.require([target])
-    y = table.whole(target)
-    if isinstance(y, Coded):
-        raise SnakefitError(f"{layout.source}: the target '{target}' holds text. Choose a column of numbers.")
-    if fault := _reason_unusable(table, target):
-        raise SnakefitError(f"{layout.source}: the target '{target}' {fault}. Change that, or choose another column.")
-    reasons = {
-        name: _reason_to_skip(table, name) or _reason_it_leaks(table, name, y)
-        for name in layout.columns
-        if name != target
-    }
-    predictors = [name for name, reason in reasons.items() if not reason]
-    if not predictors:
-        raise SnakefitError(f"{layout.source} has no column that could predict '{target}'.")
-    terms, left = " + ".join(map(quoted, predictors)), quoted(target)
-    strays = sorted({row + 1 for name in [target, *predictors] for row in layout.columns[name].strays})
-    lines = [
-        "# yaml-language-server: $schema=schema.json",
-        "# A first study. Change what you like: README.md beside this file explains every key.",
-        "",
-        "report:",
-        f"  title: {_text(f'What predicts {target}?')}",
-        "",
-        "datasets:",
-        "  data:",
-        f"    path: {_text(layout.source)}",
-    ]
-    if layout.suspect_rows:
-        lines += [
-            "    # These look like totals. If they are data, put `read: {totals: false}` here instead.",
-            f"    exclude: {sorted(row + 1 for row in layout.suspect_rows)}",
-        ]
-    if strays:
-        lines += [
-            f"    # Row {strays[0]} has text among numbers. Correct it, or name the spelling:",
-            "    # missing: [NA, '?']",
-        ]
-    lines += [
-        "    # If rows belong together (a person, a site) or follow in time, say so, or scores will look too good:",
-        "    # validation: {group: column}, or {time: column}",
-        "    # and give the experiments `errors: {cluster: column}` or `errors: {hac: 4}`.",
-        "",
-        *(f"# Left out: {_text(shortened(name))}, which {reason}." for name, reason in reasons.items() if reason),
-        "experiments:",
-    ]
-
-    def add(name: str, comment: str, formula: str, *keys: str) -> None:
-        lines.extend(
-            [f"  # {comment}", f"  {name}:", f"    formula: {_text(formula)}", *(f"    {key}" for key in keys)]
-        )
-
-    width = sum(max(_distinct(table, name) - 1, 1) if layout.columns[name].kind == "text" else 1 for name in predictors)
-    if layout.n_rows > width + 5:
-        add(
-            "linear", "Least squares, with errors that hold under unequal variance.", f"{left} ~ {terms}", "errors: hc3"
-        )
-        if np.nanmin(y) > 0 and np.nanmean((y - np.nanmean(y)) ** 3) > 0.5 * np.nanstd(y) ** 3:
-            add(
-                "logarithmic",
-                "The target is skewed, so effects may be percentages.",
-                f"log({left}) ~ {terms}",
-                "errors: hc3",
-            )
-    smooth = [name for name in predictors if layout.columns[name].kind != "text" and _distinct(table, name) > 10]
-    if 0 < len(smooth) <= _MOST_CURVED and layout.n_rows > 10 * (width + 2 * len(smooth)):
-        bent = " + ".join(f"cr({quoted(name)}, 4)" if name in smooth else quoted(name) for name in predictors)
-        add("curved", "A smooth curve for each numeric column.", f"{left} ~ {bent}", "errors: hc3")
-    if width > 2 or layout.n_rows <= width + 5:
-        add("lasso", "Keeps only the columns that earn their place.", f"{left} ~ {terms}", "method: lasso")
-    return "\n".join(lines) + "\n"
-
-
-def _text(value: str) -> str:
-    """YAML reads JSON's strings."""
-    plain = re.fullmatch(r"[A-Za-z][\w ~+(),./?-]*[\w)?]", value) and value.lower() != "null"
-    return (
-        value
-        if plain
-        else "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False))
-    )
-
-
-def _distinct(table: Table, name: str) -> int:
-    values = table.whole(name)
-    return len(values.labels) if isinstance(values, Coded) else len(np.unique(values[~np.isnan(values)]))
-
-
-def _reason_unusable(table: Table, name: str) -> str | None:
-    if fault := table.layout.columns[name].fault:
-        return f"cannot be read yet: {' '.join(fault.rstrip('.').split())}"
-    if "`" in name:
-        return "has a backtick in its name"
-    return "never varies" if _distinct(table, name) < 2 else None
-
-
-def _reason_to_skip(table: Table, name: str) -> str | None:
-    if reason := _reason_unusable(table, name):
-        return reason
-    column, values = table.layout.columns[name], table.whole(name)
-    missing, distinct = is_missing(values), _distinct(table, name)
-    filled = len(missing) - missing.sum()
-    if missing.mean() > 0.3:
-        return f"is missing in {missing.mean():.0%} of the rows"
-    if _IDENTIFIER.fullmatch(name) and (distinct > filled / 20 or distinct > _MOST_LEVELS) and _whole(values):
-        return "looks like an identifier"
-    if isinstance(values, Coded):
-        return f"has {distinct:,} different texts" if distinct > min(_MOST_LEVELS, max(filled / 3, 3)) else None
-    counts_rows = distinct == filled > 5 and _whole(values) and np.nanmax(values) - np.nanmin(values) == filled - 1
-    return "only numbers the rows" if counts_rows and np.nanmin(values) in (0, 1) and column.kind == "number" else None
-
-
-def _reason_it_leaks(table: Table, name: str, y: Floats) -> str | None:
-    """A copy of the target in other units, or its log, orders the rows just as the target does."""
-    x = table.whole(name)
-    if isinstance(x, Coded) or len(rows := np.flatnonzero(~np.isnan(x + y))[:10_000]) < 50:
-        return None
-    steps = np.sign(np.diff(x[rows][np.argsort(y[rows])]))
-    # Two series that both just rise through the file, such as a year and a total, are no copies.
-    in_file_order = len(set(np.sign(np.diff(x[rows]))) - {0}) == 1
-    copy = abs(steps.sum()) == np.count_nonzero(steps) >= 20 and not in_file_order
-    return "seems to be computed from the target" if copy else None
-
-
-def _whole(values: np.ndarray | Coded) -> bool:
-    return isinstance(values, Coded) or np.array_equal(values, values.round(), equal_nan=True)
+    return starter(path, target).config

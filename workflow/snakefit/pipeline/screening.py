@@ -1,0 +1,167 @@
+"""What `init` makes of each column of a table: a predictor, a code, or something to leave out."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from snakefit.arrays import Floats, Integers
+from snakefit.io.table import Coded, Table, is_missing, number_label
+
+TIME_NAME = re.compile(r"(?i)(.*[\W_])?(year|yr|time|date|period|day|week|month|quarter|trend)|t")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid|key|index|rownames?|row))|.*[a-z](Id|ID)|[A-Z]{1,2}ID|(?i:id)[\W_].*|Unnamed: \d+"
+)
+# These name an identifier only where no value repeats.
+_SERIAL_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|code|serial|order|obs|case|record)\.?|.*[^ab]id")
+_POSTCODE_NAME = re.compile(r"(?i)(.*[\W_])?(zip|zip_?code|post_?code|postal_?code|fips)")
+_CODES_FOR_MISSING = (99, 999, 9999, 99999)
+# With fewer rows for each value, an identifier stands for its rows rather than for a group such as a shop.
+_ROWS_IN_A_GROUP = 10
+_LONGEST_LEVEL = 60
+_FEW_LEVELS = 20
+_FEW_SPELLINGS = 10
+_COMPARED_ROWS = 10_000
+_NEAR_COPY = 0.99
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A column, on the rows that a study would fit."""
+
+    table: Table
+    name: str
+    rows: Integers
+
+    @property
+    def kind(self) -> str:
+        return self.table.layout.columns[self.name].kind
+
+    @property
+    def values(self) -> Floats:
+        """Levels count as their codes."""
+        values = self.table.read(self.name, self.rows)
+        return np.where(is_missing(values), np.nan, values.codes) if isinstance(values, Coded) else values
+
+    @property
+    def filled(self) -> Floats:
+        return (values := self.values)[~np.isnan(values)]
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(np.unique(self.filled))
+
+    @property
+    def strays(self) -> list[str]:
+        strays = self.table.layout.columns[self.name].strays
+        return sorted({strays[row] for row in np.intersect1d(list(strays), self.rows).tolist()})
+
+    @property
+    def holds_codes(self) -> bool:
+        """Whether its numbers are really levels: shops, postcodes, or counts up to `3+`, or seats such as `12B`."""
+        if self.kind != "number":
+            return False
+        if any(re.search(r"\d", text) for text in self.strays):
+            return (self.distinct <= _FEW_LEVELS and self._repeats) or (
+                len(self.strays) > _FEW_SPELLINGS and self._whole
+            )
+        named = _IDENTIFIER_NAME.fullmatch(self.name) or _POSTCODE_NAME.fullmatch(self.name)
+        return bool(named) and "index" not in self.name.lower() and self._whole and self._repeats
+
+    @property
+    def missing_spellings(self) -> list[str]:
+        """Text among its numbers or dates, and values such as -999 that lie apart from all others."""
+        if self.kind == "text" or len(strays := self.strays) > _FEW_SPELLINGS:
+            return []
+        filled = self.filled
+        codes = np.unique(filled[np.isinf(filled)]).tolist()
+        for code in (sign * code for code in _CODES_FOR_MISSING for sign in (-1, 1)):
+            if code in filled and len(others := filled[filled != code]):
+                lone_negative = code < 0 <= others.min()
+                if lone_negative or (abs(code) > 99 and abs(code) > 3 * np.abs(others).max()):
+                    codes.append(code)
+        return [*strays, *map(number_label, codes)]
+
+    @property
+    def is_identifier(self) -> bool:
+        """By its name. A `price_index` is a measure, unless no two rows share a value."""
+        if re.search(r"(?i).index$", self.name) and self.distinct < len(self.filled):
+            return False
+        return bool(_IDENTIFIER_NAME.fullmatch(self.name)) and self._whole and not self._repeats
+
+    def unusable(self) -> str | None:
+        if fault := self.table.layout.columns[self.name].fault:
+            return f"cannot be read yet: {' '.join(fault.rstrip('.').split())}"
+        if strays := self.strays:
+            return f"has {len(strays):,} different texts among its {self.kind}s, such as '{strays[0]}'"
+        if "`" in self.name:
+            return "has a backtick in its name"
+        if not self.distinct:
+            return "is empty"
+        return "never varies" if len(np.unique(self.values)) < 2 else None
+
+    def reason_to_omit(self, y: Floats) -> str | None:
+        if reason := self.unusable():
+            return reason
+        if self.is_identifier or self.name == "rownames":
+            return "looks like an identifier"
+        if self.kind == "text":
+            return self._reason_to_omit_text()
+        if self.kind == "number" and self._is_serial:
+            return "looks like an identifier"
+        return "seems to be computed from the target" if self._is_function_of(y) else None
+
+    def likeness(self, y: Floats) -> float | None:
+        """Its correlation with the target, in values or in ranks, if it all but equals the target."""
+        x, y = self._beside(y)
+        if self.kind == "text" or len(x) < 10 or not np.ptp(x) or not np.ptp(y) or TIME_NAME.fullmatch(self.name):
+            return None
+        ranks = [np.searchsorted(np.sort(values), values) for values in (x, y)]
+        correlation = max(np.corrcoef(x, y)[0, 1], np.corrcoef(*ranks)[0, 1], key=abs)
+        return float(correlation) if abs(correlation) >= _NEAR_COPY and self.kind != "date" else None
+
+    @property
+    def _whole(self) -> bool:
+        return not np.any(self.filled % 1)
+
+    @property
+    def _repeats(self) -> bool:
+        return self.distinct * _ROWS_IN_A_GROUP <= len(self.filled)
+
+    @property
+    def _is_serial(self) -> bool:
+        filled = self.filled
+        if self.distinct < max(len(filled), 6) or not self._whole or TIME_NAME.fullmatch(self.name):
+            return False
+        # Some rows may have been taken out since they were numbered.
+        counts_rows = np.ptp(filled) < 2 * len(filled) and 0 <= filled.min() <= max(len(filled) / 10, 1)
+        long_and_even = filled.min() >= 1e7 and len(str(int(filled.min()))) == len(str(int(filled.max())))
+        return bool(counts_rows or (len(filled) >= 30 and (long_and_even or _SERIAL_NAME.fullmatch(self.name))))
+
+    def _reason_to_omit_text(self) -> str | None:
+        levels = self.table.whole(self.name)
+        assert isinstance(levels, Coded)
+        long = np.mean([len(label) for label in levels.labels[:1000]]) > _LONGEST_LEVEL
+        if long and self.distinct > _FEW_LEVELS and not self._repeats:
+            return "is free text"
+        if self.distinct > max(len(self.filled) / 2, 3):
+            return f"has {self.distinct:,} different texts in {len(self.filled):,} rows"
+        return None
+
+    def _beside(self, y: Floats) -> tuple[Floats, Floats]:
+        x = self.values
+        both = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+        both = both[:: 1 + len(both) // _COMPARED_ROWS]
+        return x[both], y[both]
+
+    def _is_function_of(self, y: Floats) -> bool:
+        """A copy of the target in other units, or its log, orders the rows just as the target does."""
+        x, y = self._beside(y)
+        if len(x) < 50:
+            return False
+        steps = np.sign(np.diff(x[np.argsort(y)]))
+        # Two series that both just rise through the file, such as a year and a total, are no copies.
+        in_file_order = len(set(np.sign(np.diff(x))) - {0}) == 1
+        timely = self.kind == "date" or TIME_NAME.fullmatch(self.name)
+        return abs(steps.sum()) == np.count_nonzero(steps) >= 20 and not (in_file_order and timely)
