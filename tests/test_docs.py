@@ -76,13 +76,10 @@ def test_the_python_examples_run(folder):
     assert len(names["study"].path) == 100
 
 
-def test_every_column_and_finding_is_in_the_results_reference():
+def test_every_column_is_in_the_results_reference():
     page = (ROOT / "docs/results.md").read_text()
-    sources = "".join(path.read_text() for path in (ROOT / "workflow/snakefit.checks.findings").glob("*.py"))
-    finding_codes = re.findall(r'(?:warning|note)\)?\(\s*"(\w+)"', sources)
     columns = [name for kind in (*TABLES.values(), Standing) for name in header(kind)]
-    assert len(finding_codes) > 15
-    assert [name for name in (*TABLES, *columns, *finding_codes) if f"`{name}`" not in page] == []
+    assert [name for name in (*TABLES, *columns) if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -13,6 +13,7 @@ from snakefit.config.convert import fields_of
 from snakefit.config.dataset import Dataset
 from snakefit.config.nodes import from_python
 from snakefit.config.plan import resolve
+from snakefit.config.report import Report
 from snakefit.data.clean import select_rows
 from snakefit.data.folds import Folds
 from snakefit.errors import SnakefitError
@@ -20,12 +21,14 @@ from snakefit.io.output import Block, header
 from snakefit.io.sources import open_new_rows, open_table, source_name
 from snakefit.parallel import serial_blas
 from snakefit.pipeline.columns import needs
+from snakefit.report.findings import WORDED, advise
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
+from snakefit.results.diagnosis import diagnose
 from snakefit.results.model import Model
 from snakefit.results.results import Results
 from snakefit.results.saved.files import load_model, save_model
-from snakefit.results.tables import TABLES
+from snakefit.results.tables import TABLES, Labelled
 from snakefit.validation.grid_search import GridSearch
 
 Data: TypeAlias = pd.DataFrame | str | PathLike[str]
@@ -79,10 +82,10 @@ class Study:
         self._results = results
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in TABLES:
+        if name not in TABLES | WORDED:
             raise AttributeError(f"a study has no '{name}'. Its tables are {', '.join(TABLES)} and observations.")
         with serial_blas():
-            table, kind = self._results.table(name), TABLES[name]
+            table, kind = self._table(name), (TABLES | WORDED)[name]
         rows = [(label, *msgspec.structs.astuple(row)) for label, row in table]
         numbers = [field.encode_name for field in msgspec.structs.fields(kind) if field.type in (float, float | None)]
         frame = pd.DataFrame(rows, columns=["variant", *header(kind)]).astype(dict.fromkeys(numbers, float))
@@ -90,7 +93,16 @@ class Study:
         return frame
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *TABLES})
+        return sorted({*super().__dir__(), *TABLES, *WORDED})
+
+    def _table(self, name: str) -> Labelled:
+        return self._worded[name] if name in WORDED else self._results.table(name)
+
+    @cached_property
+    def _worded(self) -> dict[str, Labelled]:
+        results, plan = self._results, self._results.experiment.plan
+        diagnoses = [diagnose(results, variant) for variant in results.variants]
+        return advise({plan.name: plan}, {plan.name: diagnoses}, [], Report())[plan.name]
 
     @cached_property
     def observations(self) -> pd.DataFrame:
@@ -129,7 +141,7 @@ class Study:
 
     @cached_property
     def _overview(self) -> Overview:
-        return Overview(self._results.experiment.plan, self._results.table)
+        return Overview(self._results.experiment.plan, self._table)
 
 
 def _frame(blocks: Iterable[Block]) -> pd.DataFrame:

@@ -44,7 +44,11 @@ class Diagnosis(Struct, frozen=True):
     """All that the checks know of one variant. `applied` lists the remedies that it already uses."""
 
     variant: str
+    selected: bool
     target: str
+    # The quantile that it predicts, or None for the mean.
+    quantile: float | None
+    columns: list[str]
     checks: dict[str, Check]
     findings: list[Finding]
     applied: list[Idea]

@@ -9,9 +9,3 @@ class Test(Struct):
     test: str
     statistic: float = nan
     p_value: float = nan
-
-
-class Finding(Struct):
-    code: str
-    severity: str
-    message: str

@@ -7,14 +7,17 @@ import msgspec
 
 from snakefit import storage
 from snakefit.config.dataset import Dataset
+from snakefit.config.report import Report
 from snakefit.data.clean import Selection
 from snakefit.data.folds import Folds
 from snakefit.fitting.memo import Memo
 from snakefit.io import output
 from snakefit.io.table import StoredTable
 from snakefit.pipeline.job import Job
+from snakefit.report.findings import WORDED, advise
 from snakefit.report.overview import Overview
 from snakefit.report.text import plain_summary
+from snakefit.results import diagnosis
 from snakefit.results.results import Results
 from snakefit.results.saved.files import FILE_NAME, save_model
 from snakefit.results.tables import TABLES, Labelled
@@ -60,16 +63,22 @@ def diagnose(job: Job) -> None:
     results = open_results(job)
     tables: dict[Path, Labelled] = {path: [] for path in map(Path, job.outputs) if path.suffix == ".csv"}
 
+    diagnoses = []
+
     def observations() -> Iterator[output.Block]:
         # Variant by variant, so that each one's residuals are computed once and then dropped.
         for variant in results.variants:
             for path, table in tables.items():
                 table += results.table(path.stem, [variant])
+            diagnoses.append(diagnosis.diagnose(results, variant))
             yield from results.observations(variant)
 
     output.write_blocks(job.output("observations.parquet"), observations())
     for path, table in tables.items():
         _write(path, table)
+    plan = results.experiment.plan
+    for name, table in advise({plan.name: plan}, {plan.name: diagnoses}, [], Report())[plan.name].items():
+        _write(job.output("summary.txt").with_name(f"{name}.csv"), table)
     overview = Overview.read(results.experiment.plan, job.output("summary.txt").parent)
     storage.write_bytes(job.output("summary.txt"), plain_summary(overview).encode())
 
@@ -84,4 +93,4 @@ def _finish(job: Job, results: Results) -> None:
 
 def _write(path: Path, table: Labelled) -> None:
     rows = ((label, *msgspec.structs.astuple(row)) for label, row in table)
-    output.write_csv(path, ["variant", *output.header(TABLES[path.stem])], rows)
+    output.write_csv(path, ["variant", *output.header((TABLES | WORDED)[path.stem])], rows)

@@ -20,6 +20,7 @@ from snakefit.estimators.base import Estimator
 from snakefit.inference.schemas import Facts, Importance, Summary
 from snakefit.io.output import read_csv
 from snakefit.report.captions import CAPTIONS, Caption, Section, read_captions
+from snakefit.report.findings import WORDED
 from snakefit.report.findings.schemas import Advice
 from snakefit.report.labels import Labels
 from snakefit.report.rounding import number
@@ -55,25 +56,18 @@ class Overview:
     def __init__(
         self, plan: ExperimentPlan, load: Callable[[str], Labelled], folder: Path = Path(), labels: Labels | None = None
     ) -> None:
-        def worded(name: str) -> Labelled:
-            if name != "findings":
-                return load(name)
-            return [
-                (v, Advice(r.code, r.severity, r.message, r.code, r.message, "", "", "", "")) for v, r in load(name)
-            ]
-
-        self.plan, self.table, self.folder, self.labels = plan, cache(worded), folder, labels or Labels()
+        self.plan, self.table, self.folder, self.labels = plan, cache(load), folder, labels or Labels()
         self.rows = cache(self._rows)
 
     @classmethod
     def read(cls, plan: ExperimentPlan, folder: Path, labels: Labels | None = None) -> "Overview":
-        kinds = TABLES
+        kinds = TABLES | WORDED
         return cls(plan, lambda name: list(read_csv(folder / f"{name}.csv", kinds[name])), folder, labels)
 
     def _rows(self, table: str) -> list[Any]:
         shown = self.shown.label
         # Until the modules that declare them are in.
-        if table not in TABLES:
+        if table not in TABLES | WORDED:
             return []
         return [row for label, row in self.table(table) if label == shown]
 

@@ -47,7 +47,7 @@ class Results:
         """Only the latest variant's are kept, as they are as long as the table."""
         if self._residuals is None or self._residuals.variant is not variant:
             self._residuals = None
-            self._residuals = Residuals(variant)
+            self._residuals = Residuals(variant, self.experiment.plan.panel)
         return self._residuals
 
     @cached_property

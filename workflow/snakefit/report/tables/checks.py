@@ -5,6 +5,7 @@ from functools import partial
 from snakefit.inference.schemas import Sensitivity
 from snakefit.report.captions import REFITS
 from snakefit.report.findings.schemas import Verdict
+from snakefit.report.findings.verdicts import TESTS
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import interval, level_percent, number, p_value, percent, within
 from snakefit.report.tables.table import Table
@@ -33,7 +34,7 @@ def residual_tests(model: Overview) -> Table:
     return Table(
         "Residual tests",
         [row for row in model.rows("tests") if number(row.statistic)],
-        {"Test": lambda row: row.test},
+        {"Test": lambda row: TESTS[row.test]},
         {"Statistic": lambda row: number(row.statistic), "p": lambda row: p_value(row.p_value)},
         file="tests.csv",
     )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from snakefit.checks import findings
-from snakefit.checks.schemas import Finding, Test
+from snakefit.checks.influence import flagged
+from snakefit.checks.residual_tests import residual_tests
+from snakefit.checks.schemas import Test
 from snakefit.inference import sensitivity
 from snakefit.inference.schemas import Sensitivity
 from snakefit.results.registry import table
@@ -17,19 +18,11 @@ if TYPE_CHECKING:
 
 @table("tests", Test, rule="diagnose")
 def tests(results: Results, variant: Variant) -> list[Test]:
-    return list(results.residuals(variant).checks.tests.values())
-
-
-@table("findings", Finding, rule="diagnose")
-def found(results: Results, variant: Variant) -> list[Finding]:
-    rows = findings.find(results.inference(variant), results.residuals(variant), results.experiment.setup(variant))
-    if (common := results.experiment.common_rows) and results.is_selected(variant):
-        rows.append(findings.rows.common(common))
-    return rows
+    return list(residual_tests(results.residuals(variant)).values())
 
 
 @table("sensitivity", Sensitivity, rule="diagnose", selected_only=True)
 def sensitivities(results: Results, variant: Variant) -> list[Sensitivity]:
     if not variant.estimator.least_squares:
         return []
-    return sensitivity.sensitivity(results.inference(variant), findings.rows.flagged(results.residuals(variant)))
+    return sensitivity.sensitivity(results.inference(variant), flagged(results.residuals(variant)))

@@ -50,4 +50,4 @@ def learning(results: Results, variant: Variant) -> list[Learning]:
 
 @table("coverage", Coverage, rule="diagnose", selected_only=True)
 def coverages(results: Results, variant: Variant) -> list[Coverage]:
-    return coverage.coverage(variant)
+    return variant.memo.get(f"{variant.key}/coverage", coverage.coverage, variant)

@@ -1,0 +1,125 @@
+"""Advice is safe to follow blindly, and is never what the study has tried."""
+
+import numpy as np
+import pytest
+import yaml
+
+import snakefit
+from support import codes, simulated
+
+FRAME = simulated(n=400)
+NOISE = np.random.default_rng(5).standard_normal(400)
+SKEWED = {"y": np.exp(FRAME.a / 3 + NOISE / 2)}
+CURVED = {"y": FRAME.y + FRAME.a**2}
+GAPPY = {"b": FRAME.b.mask(FRAME.index < 80)}
+
+
+def warnings(study):
+    return study.findings.query("severity == 'warning'").set_index("code")
+
+
+def followed(frame, keys, change):
+    keys = keys | yaml.safe_load(change)
+    return snakefit.fit(frame, keys.pop("formula"), **keys)
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys", "code", "change"),
+    [
+        (SKEWED, {}, "non_normal", "formula: log(y) ~ a + b + g"),
+        ({"y": FRAME.a + np.exp(NOISE) - 5}, {}, "non_normal", "intervals: calibrated"),
+        ({"y": FRAME.a + NOISE * np.exp(FRAME.a / 2)}, {}, "heteroscedastic", "errors: hc3"),
+        (CURVED, {}, "nonlinear", "formula: y ~ cr(a, 5) + b + g"),
+        (CURVED, {"formula": "y ~ . - day | site"}, "nonlinear", "formula: y ~ . - day - a + cr(a, 5) | site"),
+        (CURVED, {"formula": "y ~ a * g + b"}, "nonlinear", "method: additive"),
+        (
+            {"y": FRAME.y + (FRAME.site % 3) ** 2 * 2, "k": FRAME.site % 3},
+            {"formula": "y ~ a + b + k"},
+            "nonlinear",
+            "formula: y ~ a + b + C(k)",
+        ),
+        ({"y": FRAME.y + np.sin(FRAME.day / 9)}, {"validation": {"time": "day"}}, "autocorrelated", "errors: {hac: "),
+        ({"y": FRAME.y + 2 * np.sin(FRAME.index / 9)}, {}, "autocorrelated", "errors: {hac: "),
+        ({"y": FRAME.y + FRAME.site % 3}, {"validation": {"group": "site"}}, "grouped_rows", "errors: {cluster: site}"),
+        (
+            {"y": FRAME.y + 2 * np.sin(FRAME.day / 9)},
+            {"method": "ridge", "panel": {"time": "day"}, "validation": {"folds": 4}},
+            "autocorrelated",
+            "validation: {folds: 4, time: day}",
+        ),
+        (GAPPY, {}, "missing_values", "impute: true"),
+        ({"y": FRAME.y > 20}, {}, "binary_target", "errors: hc3"),
+        ({"y": FRAME.a > -2}, {"outliers": "studentized", "errors": "hc1"}, "binary_target", "outliers: keep"),
+        ({}, {"method": "lasso", "lambda_": [1, 0.5]}, "lambda_at_edge", "lambda: null"),
+        ({}, {"solver": "batch", "learning_rate": 5}, "diverged", "learning_rate: 0."),
+        ({}, {"validation": {"group": "g"}, "formula": "y ~ a"}, "few_folds", "validation: {folds: 3, group: g}"),
+    ],
+)
+def test_following_a_remedy_ends_its_warning(columns, keys, code, change):
+    frame, keys = FRAME.assign(**columns), {"formula": "y ~ a + b + g"} | keys
+    row = warnings(followed(frame, keys, "{}")).loc[code]
+    assert row["change"].startswith(change)
+    assert row["remedy"].endswith(".") and row["change"] in row["message"]
+    assert code not in warnings(followed(frame, keys, row["change"])).index
+
+
+@pytest.mark.parametrize(
+    "keys", [{"method": "lasso", "lambda_": 0.01}, {"method": "bayesian"}, {"method": "huber"}, {"errors": "hc3"}]
+)
+def test_no_remedy_sets_a_key_that_the_method_refuses(keys):
+    frame = FRAME.assign(y=np.exp(FRAME.a**2 / 4 + (NOISE + np.sin(FRAME.day / 9)) / 2), **GAPPY)
+    keys = keys | {"formula": "y ~ a * g + b", "panel": {"time": "day"}, "validation": {"folds": 3, "repeats": 2}}
+    changes = set(followed(frame, keys, "{}").findings["change"]) - {""}
+    assert len(changes) > 1
+    assert all(followed(frame, keys, change).summary["status"][0] == "converged" for change in changes)
+
+
+@pytest.mark.parametrize(
+    ("columns", "code"),
+    [
+        ({"a": FRAME.a.mask(FRAME.index == 0, 25)}, "influential"),
+        ({"y": FRAME.y.mask(FRAME.index == 0, 2000)}, "dominant_row"),
+        ({"b": FRAME.index == 0}, "leverage_one"),
+        ({"b": FRAME.a + 0.1 * NOISE}, "collinear"),
+        ({"b": FRAME.a + (FRAME.index == 0)}, "collinear"),
+        ({"g": FRAME.g.mask(FRAME.index < 40, "P")}, "similar_levels"),
+    ],
+)
+def test_no_remedy_deletes_a_row_or_a_term(columns, code):
+    study = snakefit.fit(FRAME.assign(**columns), "y ~ a + b + g")
+    assert warnings(study).loc[code, "change"] == ""
+    assert not study.findings["message"].str.contains("exclude:|outliers:|filter:|typing").any()
+
+
+def test_a_few_marked_rows_are_an_event_and_no_broken_dependency():
+    assert "collinear" not in codes(snakefit.fit(FRAME[:60].assign(war=FRAME.index[:60] < 4), "y ~ a + war"))
+
+
+def test_with_a_focus_only_the_errors_and_the_controls_are_changed():
+    frame = FRAME.assign(y=np.exp(FRAME.a**2 / 4 + NOISE / 2), **GAPPY)
+    study = snakefit.fit(frame, "y ~ a + b", focus="a")
+    assert {"nonlinear", "non_normal", "missing_values"} <= codes(study)
+    assert set(study.findings["change"]) <= {"", "errors: hc3", "intervals: calibrated"}
+    assert (
+        warnings(snakefit.fit(frame, "y ~ a + b", focus="b")).loc["nonlinear", "change"] == "formula: y ~ cr(a, 5) + b"
+    )
+
+
+def test_a_two_valued_target_is_not_held_to_normality():
+    study = snakefit.fit(FRAME.assign(y=FRAME.y > 24), "y ~ a + b")
+    assert not {"non_normal", "heteroscedastic", "miscalibrated"} & codes(study)
+    assert study.sensitivity["n"].eq(400).all()
+
+
+def test_a_variant_that_already_has_the_curve_is_pointed_to():
+    study = snakefit.fit(FRAME.assign(**CURVED), "y ~ powers(a, $d) + b + g", grid={"$d": [1, 2]})
+    assert list(warnings(study).loc["nonlinear", ["remedy", "change"]]) == [
+        "See variant `d=2`, which uses a curve in that predictor and ranks higher.",
+        "",
+    ]
+
+
+def test_a_variant_that_already_has_the_errors_is_pointed_to():
+    frame = FRAME.assign(y=FRAME.a + NOISE * np.exp(FRAME.a / 2))
+    study = snakefit.fit(frame, "y ~ a", grid={"errors": ["classical", "hc1"]})
+    assert "variant `errors=hc1`" in warnings(study).loc["heteroscedastic", "remedy"]

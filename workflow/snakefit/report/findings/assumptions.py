@@ -1,0 +1,128 @@
+"""Words for the findings about the noise."""
+
+from snakefit.errors import counted
+from snakefit.report.findings.phrases import Phrases, p_is, sentences, titled
+from snakefit.report.rounding import fixed, number, percent
+
+_QUARTERS = ("lowest", "second", "third", "highest")
+
+
+@titled("A curve is missing")
+def nonlinear(say: Phrases, predictor: str | None, share: float, p: float, flattened: bool) -> str:
+    where = say.name(predictor) if predictor else "the fitted values"
+    return sentences(
+        f"A curve in {where} would explain {percent(share)} of what the model leaves unexplained ({p_is(p)}),",
+        "so it predicts too high in some ranges and too low in others.",
+        "The formula has such a curve, but the penalty flattens it." if flattened else None,
+    )
+
+
+@titled("Unequal variance")
+def heteroscedastic(
+    say: Phrases, predictor: str | None, widest: str, narrowest: str, ratio: float, p: float, errors: str | None,
+    calibrated: bool,
+) -> str:  # fmt: skip
+    subject = say.name(predictor) if predictor else "the fitted value"
+    size = f"{number(ratio, 2)} times as spread out" if ratio < 100 else "far more spread out"
+    on_errors = {
+        "classical": "The standard errors and p-values assume equal spread, and are unreliable.",
+        "robust": "The standard errors allow for that.",
+    }
+    return sentences(
+        f"The residuals are {size} where {subject} is {widest} as where it is {narrowest} ({p_is(p)}).",
+        on_errors.get(errors or ""),
+        "The prediction intervals take their width from held-out errors."
+        if calibrated
+        else "Prediction intervals are too narrow for some rows and too wide for others.",
+    )
+
+
+@titled("Residuals are not normal")
+def non_normal(_: Phrases, shape: str, skew: float, kurtosis: float, p: float, small: bool, calibrated: bool) -> str:
+    return sentences(
+        f"The residuals are {shape}: skew {fixed(skew, 2)} and kurtosis {fixed(kurtosis, 1)}, where a normal",
+        f"distribution has 0 and 3 ({p_is(p)}).",
+        "The prediction intervals do not assume normality."
+        if calibrated
+        else "Prediction intervals may miss their level.",
+        "With so few rows, the terms' intervals and p-values are only approximate." if small else None,
+    )
+
+
+@titled("Neighbouring rows are alike")
+def autocorrelated(
+    say: Phrases, time: str | None, unit: str | None, correlation: float, errors: str | None, lags: int | None,
+    shuffled: bool, persistent: bool,
+) -> str:  # fmt: skip
+    order = say.name(time) if time else "the file"
+    on_errors = {
+        "independent": "The standard errors assume independent rows, and are probably too small.",
+        "short": f"Newey-West errors with {counted(lags or 0, 'lag')} cover too little of that, and are too small.",
+        "negative": "The standard errors assume independent rows, and are probably too large.",
+        "allowed": "The standard errors allow for that.",
+    }
+    return sentences(
+        f"Residuals that follow each other in {order}{f', within one {say.name(unit)},' if unit else ''}",
+        f"correlate at {fixed(correlation, 2)}.",
+        None if time else "The rows may be a series, or be sorted by something that the model lacks.",
+        on_errors.get(errors or ""),
+        "The residuals wander so slowly that series which merely trend can look related, under any kind of errors."
+        if persistent
+        else None,
+        "Shuffled folds train on a row's neighbours, so forecasts will err more than the validation suggests."
+        if shuffled
+        else None,
+    )
+
+
+@titled("Rows of one group are alike")
+def grouped_rows(say: Phrases, group: str, correlation: float, factor: float, errors: str | None) -> str:
+    on_errors = {
+        "independent": f"The standard errors assume independent rows, and may be {fixed(factor, 1)} times too small.",
+        "allowed": "The standard errors allow for that.",
+    }
+    return sentences(
+        f"Residuals of the same {say.name(group)} correlate at {fixed(correlation, 2)}, so the rows hold less",
+        "information than their number suggests.",
+        on_errors.get(errors or ""),
+    )
+
+
+@titled("Few clusters")
+def few_clusters(say: Phrases, column: str, count: int, needed: int, thin: dict[str, float]) -> str:
+    clusters = f"{counted(count, 'cluster')} of {say.name(column)}"
+    effect = "cannot be estimated, and are empty" if count == 1 else "tend to be too small"
+    carried = say.some(f"{say.name(term)} (about {fixed(size, 0)})" for term, size in thin.items())
+    return sentences(
+        f"With {clusters}, clustered standard errors {effect}; about {needed} are needed." if count < needed else None,
+        f"Of the {clusters}, very few carry {carried}, so that error is probably far too small." if thin else None,
+    )
+
+
+@titled("Terms within one cluster")
+def one_cluster(say: Phrases, columns: list[str], terms: list[str]) -> str:
+    return (
+        f"Clustered errors cannot judge a term that rests on a single {' or '.join(map(say.name, columns))}, as its "
+        f"own dummy does. They are empty for {say.names(terms)}. The other terms are not affected."
+    )
+
+
+@titled("Treatment starts at different times")
+def staggered_treatment(say: Phrases, term: str, cohorts: int) -> str:
+    return (
+        f"By {say.name(term)}, units are first treated at {cohorts} different times, so those treated early serve as "
+        "controls for those treated later. If the effect differs between them or changes with time, the estimates are "
+        "biased, even in sign, and the test of earlier periods can mislead."
+    )
+
+
+@titled("Intervals miss their level")
+def miscalibrated(
+    say: Phrases, nominal: float, coverage: float, n: int, part: tuple[str, str] | None, quarter: int | None
+) -> str:
+    rows = counted(n, "held-out row") + (f" with {say.name(part[0])} = {part[1]}" if part else "")
+    rows += f" in the {_QUARTERS[quarter - 1]} quarter of the predictions" if quarter else ""
+    return (
+        f"The {percent(nominal)} prediction intervals hold {percent(coverage)} of the {rows}, so they are too "
+        f"{'narrow' if coverage < nominal else 'wide'}{' there' if part or quarter else ''}."
+    )

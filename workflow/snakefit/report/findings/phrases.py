@@ -1,0 +1,53 @@
+"""The register of each finding's words, and the pieces that they share."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from snakefit.errors import listing
+from snakefit.report.labels import Labels
+from snakefit.report.rounding import p_value
+
+_NAMED = 5
+
+Explain: TypeAlias = Callable[..., str]
+WORDS: dict[str, tuple[str, Explain]] = {}
+"""For each code, its title and the function that explains it from a `Phrases` and the finding's values."""
+
+
+def titled(title: str) -> Callable[[Explain], Explain]:
+    """Register a function under its own name, which is the finding's code."""
+
+    def register(explain: Explain) -> Explain:
+        WORDS[explain.__name__] = (title, explain)
+        return explain
+
+    return register
+
+
+class Phrases:
+    """Words one finding. A list that is too long for a sentence is kept whole in `details`."""
+
+    def __init__(self, labels: Labels, target: str) -> None:
+        self.name, self.target = labels.name, labels.name(target)
+        self.details: list[str] = []
+
+    def some(self, items: Iterable[str]) -> str:
+        if len(whole := list(items)) <= _NAMED + 1:
+            return listing(whole)
+        self.details += whole
+        return listing(whole, _NAMED)
+
+    def names(self, terms: Iterable[str]) -> str:
+        return self.some(map(self.name, terms))
+
+    def rows(self, numbers: list[int]) -> str:
+        return f"{'row' if len(numbers) == 1 else 'rows'} {self.some(map(str, numbers))}"
+
+
+def p_is(value: float) -> str:
+    text = p_value(value)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def sentences(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
