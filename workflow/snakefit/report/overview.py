@@ -46,7 +46,7 @@ def centre(quantile: float | None) -> str:
     return {None: "mean", 0.5: "median"}.get(quantile) or f"{quantile:g} quantile"
 
 
-def _records(path: Path, kind: type[msgspec.Struct]) -> list[Any]:
+def _records(path: Path, kind: Any) -> list[Any]:
     return [row for _, row in read_csv(path, kind)]
 
 

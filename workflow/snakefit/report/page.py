@@ -18,6 +18,7 @@ from snakefit.report.overview import Overview, StudyOverview
 from snakefit.report.paper import methods
 from snakefit.report.paper.regression import RegressionTable
 from snakefit.report.tables import checks, model, questions, ranking, rows
+from snakefit.report.worked import worked_tables
 
 # Together they keep the largest study's page under 10 MB.
 _FIGURE_BYTES, _TABLE_ROWS = 4_500_000, 6000
@@ -58,8 +59,7 @@ def _template(name: str) -> jinja2.Template:
     )
     environment.filters |= {"with_code": _with_code, "shortened": shortened, "counted": counted}
     tables = {"checks": checks, "model": model, "questions": questions, "ranking": ranking, "rows": rows}
-    environment.globals |= {"describe": describe, "show": rounding, "tables": tables, "zip": zip}
-    environment.globals["worked_tables"] = lambda _: []
+    environment.globals |= {"describe": describe, "show": rounding, "tables": tables, "worked_tables": worked_tables}
     return environment.get_template(name)
 
 

@@ -1,0 +1,139 @@
+"""What the report concludes, on one run of small studies whose truth is known."""
+
+import html
+import re
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pytest
+
+from snakefit.config.plan import Manifest
+from snakefit.report import publish
+from snakefit.report.overview import StudyOverview
+from snakefit.report.tables import checks, model, questions, ranking
+from support import simulated
+
+CONFIG = """
+datasets:
+  noise: {path: t.csv, validation: {folds: 3}}
+  gaps: {path: t.csv, filter: day >= 10, validation: {folds: 3}}
+  groups: {path: t.csv, validation: {folds: 7, group: g}}
+  curved: {path: t.csv, validation: {folds: 3}}
+  one_row: {path: t.csv, sample: 1}
+  wide: {path: wide.csv, validation: {folds: 2}}
+experiments:
+  useless: {dataset: noise, formula: c ~ w + day + g}
+  dropping: {dataset: gaps, formula: y ~ a + b + g + holey}
+  filling: {dataset: gaps, formula: y ~ a + holey, impute: true}
+  pooled:
+    dataset: groups
+    formula: y ~ a + b
+    grid: {outliers: [keep, {rule: studentized, threshold: 1.5}]}
+  dummies:
+    dataset: groups
+    formula: y ~ a + b + g
+    hypotheses: {slope: a = 2, flat: b = 0}
+    compare: {levels: g}
+  smooth: {dataset: curved, formula: bowl ~ a + b, method: additive}
+  upper: {dataset: curved, formula: y ~ a + b, method: quantile, quantile: 0.9}
+  diverging: {dataset: noise, formula: y ~ a, solver: batch, learning_rate: 1e30}
+  alone: {dataset: one_row, formula: y ~ a}
+  many: {dataset: wide, formula: x0 ~ .}
+"""
+FRAME = simulated().eval("bowl = 5 * a**2 + b + w").assign(holey=lambda frame: frame["c"].where(frame["day"] < 100))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, run_study):
+    folder = tmp_path_factory.mktemp("answers")
+    FRAME.to_csv(folder / "t.csv", index=False)
+    pd.DataFrame(np.random.default_rng(0).integers(0, 99, (450, 200))).add_prefix("x").to_csv(folder / "wide.csv")
+    run_study(folder, CONFIG)
+    manifest = msgspec.json.decode((folder / "results/manifest.json").read_bytes(), type=Manifest)
+    return StudyOverview.read(manifest, folder / "results")
+
+
+@pytest.fixture(scope="module")
+def answers(study):
+    return {answer.model.plan.name: answer for answer in publish.answers(study)}
+
+
+def shown(table):
+    return {column.heading: column.cells for column in table.columns()}
+
+
+def test_no_model_is_best_when_the_mean_is(study, answers):
+    assert answers["useless"].headline == "No model predicts c better than its mean"
+    closing = publish.closing_lines(study, "report.html")
+    assert "No model predicts c better than its mean in noise." in closing
+    assert "Best for c" not in closing
+
+
+def test_the_answer_counts_the_rows_used_and_names_what_cost_the_rest(answers):
+    used = "It uses 90 of the file's 120 rows, with 10 left out by the filter `day >= 10`; 20 lost for lack of holey (20)."
+    assert used in answers["dropping"].trust
+    assert answers["dropping"].findings[1].startswith("What matters most is a (")
+
+
+def test_a_model_that_the_folds_cannot_score_is_not_called_worse(answers):
+    assert "is best" not in answers["pooled"].headline
+    assert any(sentence.startswith("Not ranked: `dummies`") for sentence in answers["pooled"].trust)
+
+
+def test_nothing_is_claimed_without_a_score(answers):
+    assert answers["diverging"].headline == answers["alone"].headline == "No model could be scored"
+
+
+def test_a_quantile_is_judged_by_its_own_loss(answers):
+    assert answers["upper"].headline.startswith("`upper` predicts the 0.9 quantile of y with a pinball loss of ")
+
+
+def test_a_check_that_did_not_run_is_not_shown_as_passed(study):
+    for name in ("diverging", "alone"):
+        assert set(shown(checks.verdicts(study.experiments[name]))["Result"]) == {"Not checked"}
+
+
+def test_a_curve_is_read_in_words(study):
+    read = shown(model.importance(study.experiments["smooth"]))
+    assert read["Predictor"] == ["a", "b"]
+    assert [text.split()[0] for text in read["What bowl does"]] == ["Dips", "Rises"]
+
+
+def test_hypotheses_get_their_verdicts_and_contrasts_their_signs(study):
+    tables = questions.questions(study.experiments["dummies"])
+    assert shown(tables["hypotheses"][0])["Verdict"] == ["Not rejected", "Rejected"]
+    contrasts = tables["means"][1]
+    assert shown(contrasts)["Levels"] == ["q − p", "r − p", "r − q"]
+    assert [contrasts.marked(row) for row in contrasts.rows] == [True, False, True]
+
+
+def test_aics_stand_side_by_side_only_on_the_same_rows(study):
+    tables = re.split(r"## Models of ", (study.folder / "paper/models.md").read_text())
+    has_aic = {table.partition("\n")[0]: "| AIC |" in table for table in tables}
+    assert not has_aic["y in gaps"]
+    assert has_aic["c in noise"]
+    assert "AIC" not in shown(ranking.variants(study.experiments["pooled"]))
+
+
+def test_the_methods_give_the_folds_that_ran_and_what_was_filled(study):
+    paragraphs = {text.split()[1]: text for text in (study.folder / "paper/methods.md").read_text().split("\n\n")}
+    assert "3-fold cross-validation, keeping each g whole" in paragraphs["groups"]
+    assert "Missing values in 1 predictor were imputed" in paragraphs["gaps"]
+    assert "-fold" not in paragraphs[r"one\_row"]
+
+
+def test_an_undefined_figure_is_left_out_everywhere(study):
+    page = (study.folder / "report.html").read_text().partition("<main>")[2].partition("<pre")[0]
+    others = [*study.folder.glob("paper/*"), *study.folder.glob("experiments/*/summary.txt")]
+    for text in (html.unescape(re.sub("<[^>]*>", " ", page)), *(path.read_text() for path in others)):
+        assert not re.findall(r".{0,40}\b(?:nan|None|inf)\b.{0,40}", text)
+
+
+def test_fifty_wide_experiments_stay_under_ten_megabytes(study):
+    copies = {f"copy{index}": study.experiments["many"] for index in range(40)}
+    larger = StudyOverview(**{name: getattr(study, name) for name in study.__dataclass_fields__})
+    larger.experiments = study.experiments | copies
+    page = publish.page.render(larger, publish.answers(larger), [], "{}")
+    assert page.count('class="experiment"') == 50
+    assert len(page.encode()) < 10_000_000
