@@ -45,7 +45,7 @@ class Experiment(Keys, frozen=True, kw_only=True):
     """A model, or a grid of them."""
 
     dataset: Annotated[str | None, about("Name of a dataset.", "the only one")] = None
-    formula: Annotated[str, about("The model, such as `height ~ weight + age`.")]
+    formula: Annotated[str, about("The model, such as `height ~ weight + age`. See [Formulas](../docs/formulas.md).")]
     method: Annotated[Method, about("The estimator.")] = "ols"
     lambda_: Annotated[
         Penalty | Annotated[tuple[Penalty, ...], Meta(min_length=1, max_length=1000)] | None,
@@ -61,7 +61,9 @@ class Experiment(Keys, frozen=True, kw_only=True):
         about("For `additive`: the most pairs of predictors. 0 keeps it purely additive.", "those that matter"),
     ] = None
     quantile: Annotated[Share, about("For `quantile`: which quantile of the target to fit.")] = 0.5
-    impute: Annotated[bool, about("Keep rows with missing predictors, filling the gaps.")] = False
+    impute: Annotated[bool, about("Keep rows with missing predictors, filling the gaps. `additive` always does.")] = (
+        False
+    )
     solver: Annotated[
         Literal["exact", "pinv", "newton", "batch", "stochastic", "minibatch"], about("How the optimum is found.")
     ] = "exact"
@@ -92,7 +94,7 @@ class Experiment(Keys, frozen=True, kw_only=True):
             "`calibrated` for `additive`, `huber` and `quantile`; else `normal`",
         ),
     ] = None
-    focus: Annotated[tuple[str, ...], about("The terms whose effect is the study's question.")] = ()
+    focus: Annotated[tuple[str, ...], about("The terms or columns whose effect is the study's question.")] = ()
     hypotheses: Annotated[
         tuple[str, ...] | dict[str, tuple[str, ...]],
         about("Wald tests by name, each an equation such as `a + b = 0`, or a list of them to test jointly."),
@@ -114,16 +116,8 @@ class Experiment(Keys, frozen=True, kw_only=True):
     ] = None
 
     @property
-    def penalized(self) -> bool:
-        return self.method in ("ridge", "lasso", "elastic_net")
-
-    @property
     def descends(self) -> bool:
         return self.solver not in ("exact", "pinv")
-
-    @property
-    def share_of_ridge(self) -> float:
-        return {"lasso": 0.0, "elastic_net": self.ridge_share}.get(self.method, 1.0)
 
     @property
     def outlier_rule(self) -> OutlierRule:
@@ -138,10 +132,6 @@ class Experiment(Keys, frozen=True, kw_only=True):
         if isinstance(self.errors, str) or self.errors.cluster is None:
             return ()
         return (self.errors.cluster,) if isinstance(self.errors.cluster, str) else self.errors.cluster
-
-    @property
-    def cluster(self) -> str | None:
-        return self.clusters[0] if self.clusters else None
 
     @property
     def equations(self) -> dict[str, tuple[str, ...]]:

@@ -14,8 +14,10 @@ from snakefit.config.experiment import Comparison, DependentErrors, Experiment, 
 from snakefit.config.report import Label, PaperTable, Report
 from snakefit.config.study import Config
 from snakefit.config.teaching import DescentSetup, Teaching
+from snakefit.errors import listing
 
 _SECTIONS = {
+    "top level": Config,
     "datasets": Dataset,
     "read": Read,
     "panel": Panel,
@@ -35,7 +37,7 @@ _GENERATED = re.compile(r"(?<=<!-- keys -->\n).*(?=<!-- end of keys -->)", re.DO
 
 def schema() -> str:
     document = msgspec.json.schema(Config)
-    for kind in (Config, *_SECTIONS.values()):
+    for kind in _SECTIONS.values():
         definition = document["$defs"][kind.__name__]
         for key, field in fields_of(kind).items():
             entry = definition["properties"][key]
@@ -68,6 +70,16 @@ def with_key_tables(readme: str) -> str:
             lines.append(f"| `{key}` | {about.description} | {accepted(field.type)} | {default} |")
         blocks.append("\n".join(lines) + "\n")
     return _GENERATED.sub(lambda _: "\n".join(blocks), readme)
+
+
+def description(field: msgspec.structs.FieldInfo) -> str:
+    """As plain text, where a link to a section gives way to that section's keys."""
+    text = typing.get_args(field.type)[-1].description
+    for option in alternatives(field.type):
+        if isinstance(option, msgspec.inspect.StructType):
+            keys = f"a dict with {listing(fields_of(option.cls), most=20)}. {option.cls.__doc__}"
+            text = re.sub(r"[Ss]ee \[.*", keys, text)
+    return re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", text)
 
 
 def _default(field: msgspec.structs.FieldInfo) -> str:
