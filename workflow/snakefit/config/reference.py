@@ -11,6 +11,7 @@ import msgspec
 from snakefit.config.convert import accepted, alternatives, fields_of
 from snakefit.config.dataset import Dataset, Panel, Read, Validation
 from snakefit.config.experiment import Comparison, DependentErrors, Experiment, OutlierRule
+from snakefit.config.keys import Keys
 from snakefit.config.report import Label, PaperTable, Report
 from snakefit.config.study import Config
 from snakefit.config.teaching import DescentSetup, Teaching
@@ -85,7 +86,7 @@ def description(field: msgspec.structs.FieldInfo) -> str:
 def _default(field: msgspec.structs.FieldInfo) -> str:
     if field.required:
         return "required"
-    if field.default is None or field.default == ():
+    if field.default in (None, ()) or isinstance(field.default, Keys):
         return "none"
     return "`" + json.dumps(field.default).replace('"', "") + "`"
 
