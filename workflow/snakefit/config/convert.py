@@ -42,7 +42,7 @@ def describe(kind: inspect.Type) -> str:
             return " or ".join(f"`{value}`" for value in kind.values)
         case inspect.IntType() | inspect.FloatType():
             bounds = {"above": kind.gt, "from": kind.ge, "below": kind.lt, "to": kind.le}
-            limits = [f"{word} {bound:,}" for word, bound in bounds.items() if bound is not None and bound < 1e9]
+            limits = [f"{word} {bound:,}" for word, bound in bounds.items() if bound is not None and abs(bound) < 1e9]
             if kind.gt is not None and kind.lt is not None:
                 limits.insert(1, "and")
             return " ".join(["a whole number" if isinstance(kind, inspect.IntType) else "a number", *limits])

@@ -104,7 +104,7 @@ def _check_keys(settings: Experiment, design: Design) -> None:
                 f"{effect.expr} is on both sides of |, after which come the groups whose effects are absorbed. Remove "
                 f"it from one side. {INSTRUMENTS}"
             )
-    for name, equations in settings.equations.items():
+    for name, equations in settings.equations.items() if takes(settings.method, "hypotheses") else ():
         with within(f"the hypothesis '{name}'"):
             restrictions(equations, design.names)
 
