@@ -222,7 +222,12 @@ def total_effect(effects: Sequence[Floats], codes: Sequence[Integers]) -> Floats
 
 def determined(null_effects: Sequence[Floats], codes: Sequence[Integers]) -> Mask:
     """False for a row with a level that had no rows, or with levels from unconnected parts of the panel."""
-    return np.abs(total_effect(null_effects, codes)) < _DETERMINED
+    return is_determined(total_effect(null_effects, codes))
+
+
+def is_determined(null_sum: Floats) -> Mask:
+    """Whether the rows determine a sum of effects, given that same sum of the null effects."""
+    return np.abs(null_sum) < _DETERMINED
 
 
 def is_nested(inner: Integers, outer: Integers) -> bool:

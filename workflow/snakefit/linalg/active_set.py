@@ -64,9 +64,9 @@ class ActiveSet:
             excess[active] = 0
             entering = (excess > tolerance).nonzero()[0]
             signs = np.sign(theta)
-            if forecast is gradient and not len(entering):
-                if np.abs((gradient - l2 * theta - l1 * signs)[active]).max(initial=0) <= tolerance:
-                    break
+            complete = forecast is gradient and not len(entering)
+            if complete and np.abs((gradient - l2 * theta - l1 * signs)[active]).max(initial=0) <= tolerance:
+                break
             # Without a ridge part, no more columns than rows can be active.
             room = rows if l2.any() else max(rows - len(active), 1) // 4 + 1
             if len(entering) > room:

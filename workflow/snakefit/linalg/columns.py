@@ -35,7 +35,7 @@ class Columns:
         self._parts.append(slice(self.n, self.n + len(rows)))
         self.n += len(rows)
 
-    def map(self, function: Callable[[Floats, slice], Result]) -> Iterator[Result]:
+    def _map(self, function: Callable[[Floats, slice], Result]) -> Iterator[Result]:
         return ordered_map(lambda part: function(self._block(part), part), self._parts)
 
     def _block(self, part: slice) -> Floats:
@@ -45,13 +45,21 @@ class Columns:
                 self._kept[part.start] = block
         return block
 
+    def quadratic(self, matrix: Floats | None = None) -> Floats:
+        """xᵢᵀMxᵢ for each row. Without M, and on orthonormal columns, these are the leverages."""
+
+        def of_block(block: Floats, _: slice) -> Floats:
+            return np.einsum("ji,ji->i", block.T, block.T if matrix is None else matrix @ block.T)
+
+        return np.concatenate(list(self._map(of_block)))
+
     def times(self, theta: Floats) -> Floats:
         """xθ"""
-        return np.concatenate(list(self.map(lambda block, _: block @ theta)))
+        return np.concatenate(list(self._map(lambda block, _: block @ theta)))
 
     def sums(self, values: Floats) -> Floats:
         """xᵀv"""
-        return sum(self.map(lambda block, part: values[part] @ block), np.zeros(self.width))
+        return sum(self._map(lambda block, part: values[part] @ block), np.zeros(self.width))
 
     def products(self, weights: Floats) -> Floats:
         """xᵀWx, at the cost of the rows whose weight is not zero."""
@@ -63,7 +71,7 @@ class Columns:
             scaled = block * roots[:, None]
             return scaled.T @ scaled
 
-        return sum(self.map(of_block), np.zeros((self.width, self.width)))
+        return sum(self._map(of_block), np.zeros((self.width, self.width)))
 
 
 def damped_solver(products: Floats) -> Callable[[Floats], Floats]:
@@ -78,5 +86,6 @@ def damped_solver(products: Floats) -> Callable[[Floats], Floats]:
 
 def typical_size(values: Floats) -> float:
     """What rounding in `values` is relative to, whatever a few wild ones are."""
-    sizes = np.abs(values[values != 0])
+    sample = values[:: 1 + len(values) // 1000]
+    sizes = np.abs(sample[sample != 0] if sample.any() else values[values != 0])
     return float(np.median(sizes)) if len(sizes) else 1.0

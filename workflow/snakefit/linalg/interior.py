@@ -1,7 +1,7 @@
 """The least pinball loss, by Mehrotra's interior-point method on its dual linear program.
 
 The dual gives each row a rank score a between 0 and 1, with xᵀa = (1 − τ)·xᵀ1. At the optimum a is 1 above the fit
-and 0 below it. Where several fits are optimal the method ends amid them, whatever the order of the rows.
+and 0 below it. Where several fits are optimal the method ends amid them, and not at a corner.
 """
 
 from collections.abc import Callable
