@@ -70,7 +70,13 @@ def test_a_focus_is_a_term_a_coefficient_or_a_predictor():
 
 
 @pytest.mark.parametrize(
-    ("keys", "words"), [({"focus": "A"}, "Did you mean 'a'"), ({"hypotheses": {"none": "c = 0"}}, "'none': 'c' is no")]
+    ("keys", "words"),
+    [
+        ({"focus": "A"}, "Did you mean 'a'"),
+        ({"compare": {"levels": "g"}}, "'g' among"),
+        ({"by": "G"}, "no column"),
+        ({"hypotheses": {"none": "c = 0"}}, "'none': 'c' is no"),
+    ],
 )
 def test_a_focus_or_hypothesis_outside_the_formula_is_refused_before_any_fit(keys, words):
     with pytest.raises(SnakefitError, match=words):

@@ -60,7 +60,10 @@ def set_up_all(plan: ExperimentPlan, table: Table, rows: Integers) -> dict[str, 
         raise SnakefitError(f"variants must share one target, not {listing(targets)}. List the targets under `each`.")
     models = [(variant.settings, setups[setup_key(variant.settings)].design) for variant in plan.variants]
     for settings, design in models:
-        _check_keys(settings, design)
+        table.require(name for key, name in settings.other_columns if key == "by")
+        _check_absorbed(settings, design)
+        if takes(settings.method, "hypotheses"):
+            _check_tests(settings, design)
         if settings.teach.true_curve:
             with within("`true_curve`"):
                 parse_for(settings.teach.true_curve, table)
@@ -91,7 +94,7 @@ def _set_up(settings: Experiment, usable: Usable, shared: Mask) -> Setup:
     )
 
 
-def _check_keys(settings: Experiment, design: Design) -> None:
+def _check_absorbed(settings: Experiment, design: Design) -> None:
     if design.absorbed and not takes(settings.method, ABSORBED):
         raise SnakefitError(
             f"absorbing effects with | is for {methods_taking(ABSORBED)}, not `{settings.method}`. Make them terms, "
@@ -104,7 +107,15 @@ def _check_keys(settings: Experiment, design: Design) -> None:
                 f"{effect.expr} is on both sides of |, after which come the groups whose effects are absorbed. Remove "
                 f"it from one side. {INSTRUMENTS}"
             )
-    for name, equations in settings.equations.items() if takes(settings.method, "hypotheses") else ():
+
+
+def _check_tests(settings: Experiment, design: Design) -> None:
+    for key, name in settings.other_columns:
+        if key == "compare" and name not in design.variables:
+            raise SnakefitError(
+                f"`compare` needs '{name}' among the terms, before any |. {suggestion(name, design.variables)}"
+            )
+    for name, equations in settings.equations.items():
         with within(f"the hypothesis '{name}'"):
             restrictions(equations, design.names)
 
