@@ -3,9 +3,19 @@
 import numpy as np
 import pytest
 import yaml
+from msgspec.structs import replace
 
 import snakefit
-from support import codes, simulated
+from snakefit import storage
+from snakefit.checks.finding import Diagnosis
+from snakefit.config.report import Report
+from snakefit.io.output import header
+from snakefit.report.findings import advise
+from snakefit.report.findings.phrases import WORDS
+from snakefit.report.findings.schemas import Advice, Verdict
+from snakefit.results.diagnosis import diagnose
+from snakefit.validation.schemas import Standing
+from support import ROOT, codes, simulated
 
 FRAME = simulated(n=400)
 NOISE = np.random.default_rng(5).standard_normal(400)
@@ -31,7 +41,8 @@ def followed(frame, keys, change):
         ({"y": FRAME.a + NOISE * np.exp(FRAME.a / 2)}, {}, "heteroscedastic", "errors: hc3"),
         (CURVED, {}, "nonlinear", "formula: y ~ cr(a, 5) + b + g"),
         (CURVED, {"formula": "y ~ . - day | site"}, "nonlinear", "formula: y ~ . - day - a + cr(a, 5) | site"),
-        (CURVED, {"formula": "y ~ a * g + b"}, "nonlinear", "method: additive"),
+        (CURVED, {"formula": "y ~ (a+b)*g"}, "nonlinear", "formula: y ~ (cr(a, 5)+b)*g"),
+        ({"y": FRAME.y + FRAME.a * FRAME.b}, {}, "nonlinear", "method: additive"),
         (
             {"y": FRAME.y + (FRAME.site % 3) ** 2 * 2, "k": FRAME.site % 3},
             {"formula": "y ~ a + b + k"},
@@ -123,3 +134,39 @@ def test_a_variant_that_already_has_the_errors_is_pointed_to():
     frame = FRAME.assign(y=FRAME.a + NOISE * np.exp(FRAME.a / 2))
     study = snakefit.fit(frame, "y ~ a", grid={"errors": ["classical", "hc1"]})
     assert "variant `errors=hc1`" in warnings(study).loc["heteroscedastic", "remedy"]
+
+
+def test_advice_on_unequal_variance_does_not_undo_that_on_clusters():
+    frame = FRAME.assign(y=FRAME.site % 3 * 2 + NOISE * np.exp(FRAME.a / 2))
+    changes = warnings(snakefit.fit(frame, "y ~ a", validation={"group": "site"}))["change"]
+    assert changes["grouped_rows"] == changes["heteroscedastic"] == "errors: {cluster: site}"
+
+
+@pytest.mark.parametrize(
+    ("rank", "explained", "remedy"),
+    [(1, "", "See experiment `logged`"), (3, "a log of the target in experiment `logged`, with no gain", "Take the")],
+)
+def test_what_another_experiment_tried_is_not_proposed(rank, explained, remedy):
+    plans, diagnoses = {}, {}
+    for name, formula in {"plain": "y ~ a + b", "logged": "log(y) ~ a"}.items():
+        results = snakefit.fit(FRAME.assign(**SKEWED), formula)._results
+        plans[name] = replace(results.experiment.plan, name=name)
+        diagnoses[name] = storage.decode(storage.encode([diagnose(results, results.variants[0])]), list[Diagnosis])
+    standings = [
+        Standing(dataset="data", target="y", experiment=name, rank=place)
+        for name, place in (("plain", 2), ("logged", rank))
+    ]
+    advice = {row.code: row for _, row in advise(plans, diagnoses, standings, Report())["plain"]["findings"]}
+    assert explained in advice["non_normal"].explanation
+    assert advice["non_normal"].remedy.startswith(remedy)
+    assert not any("log(" in row.change for row in advice.values())
+
+
+def test_the_words_use_the_users_labels_and_the_change_the_columns():
+    row = warnings(snakefit.fit(FRAME.assign(**CURVED), "y ~ a + b", labels={"a": "Age"})).loc["nonlinear"]
+    assert row["explanation"].startswith("A curve in Age ") and row["change"] == "formula: y ~ cr(a, 5) + b"
+
+
+def test_every_finding_is_documented():
+    page = (ROOT / "docs/checks.md").read_text()
+    assert [name for name in (*WORDS, *header(Advice), *header(Verdict)) if f"`{name}`" not in page] == []

@@ -208,3 +208,21 @@ def test_a_long_list_is_kept_whole():
     row = found(snakefit.fit(frame, "y ~ a + g"), "leverage_one")
     assert "and 15 more" in row["explanation"]
     assert row["details"].split("\n") == [str(number) for number in range(1, 21)]
+
+
+@pytest.mark.parametrize("term", ["treated", "event(step, start)"])
+@pytest.mark.parametrize(("starts", "staggered"), [([4, np.nan], False), ([3, 5, np.nan], True)])
+def test_staggered_treatment_is_found(term, starts, staggered):
+    unit, step = np.divmod(FRAME.index, 8)
+    start = np.resize(starts, 50)[unit]
+    frame = FRAME.assign(unit=unit, step=step, start=start, treated=1.0 * (step >= start))
+    study = snakefit.fit(
+        frame, f"y ~ {term} | unit + step", focus=term, panel={"unit": "unit", "time": "step"}, **FEW_FOLDS
+    )
+    assert ("staggered_treatment" in codes(study)) == staggered
+
+
+def test_a_trend_before_treatment_is_found():
+    unit, step = np.divmod(FRAME.index, 8)
+    frame = FRAME.assign(unit=unit, step=step, start=np.where(unit % 2, 5, np.nan), y=NOISE + step * (unit % 2) / 2)
+    assert "earlier_trend" in codes(snakefit.fit(frame, "y ~ event(step, start) | unit + step", **FEW_FOLDS))

@@ -12,7 +12,6 @@ _FEW = 30
 # A term that rests on fewer clusters than this has a 95% interval that holds under 90%, however many there are.
 _FEW_EFFECTIVE = 6
 _MOST_TERMS = 20
-_DISTRUST = Remedy("few_clusters")
 
 
 def clusters(inference: Inference) -> Iterator[Finding]:
@@ -24,7 +23,12 @@ def clusters(inference: Inference) -> Iterator[Finding]:
     thin = _thin_terms(inference, fewest, judged) if count >= _FEW_EFFECTIVE else {}
     if count < _FEW or thin:
         yield warning(
-            "few_clusters", _DISTRUST if count > 1 else None, column=fewest, count=count, needed=_FEW, thin=thin
+            "few_clusters",
+            Remedy("placebo" if thin else "few_clusters") if count > 1 else None,
+            column=fewest,
+            count=count,
+            needed=_FEW,
+            thin=thin,
         )
     if count > 1 and len(empty := np.flatnonzero(~judged & ~inference.aliased & inference.reported)):
         yield note("one_cluster", columns=columns, terms=[design.names[column] for column in empty])

@@ -87,7 +87,7 @@ def _broken(residuals: Residuals) -> list[Finding]:
     if not (broken := broken_dependency(variant.training, residuals.leverage)):
         return []
     equations, rows = named(broken.dependencies, variant.design.names), residuals.row_numbers(broken.positions)
-    return [warning("collinear", Remedy("verify_rows"), inflation={}, equations=equations, rows=rows, spared=[])]
+    return [warning("collinear", Remedy("verify_rows"), equations=equations, rows=rows)]
 
 
 def _predictors(variant: Variant) -> dict[str, list[int]]:
@@ -118,6 +118,8 @@ def _inflated(variant: Variant, groups: dict[str, list[int]]) -> list[Finding]:
     }
     if not worst:
         return []
-    spared = not _focus(variant) & {column for name in worst for column in groups[name]}
-    values = {"inflation": worst, "equations": {}, "rows": [], "spared": list(variant.settings.focus) if spared else []}
-    return [finding("collinear", not values["spared"], Remedy("read_together"), **values)]
+    affected = _focus(variant) & {column for name in worst for column in groups[name]}
+    spared = [] if affected else list(variant.settings.focus)
+    controls = [name for name, group in groups.items() if len(group) > _MOST_JUDGED]
+    serious = not (spared or controls)
+    return [finding("collinear", serious, Remedy("read_together"), inflation=worst, spared=spared, controls=controls)]

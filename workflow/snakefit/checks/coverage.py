@@ -25,15 +25,17 @@ def coverage(residuals: Residuals, rows: Sequence[Coverage]) -> Check:
     off = off or [part for part in parts if _too_narrow(part, _TOO_MANY_IN_PART, ALPHA / len(parts))]
     if not off:
         return Check(obstacle="few_rows" if whole.n * (1 - whole.nominal) < _FEWEST_MISSES else None)
-    worst = max(off, key=lambda row: (row.nominal - row.coverage) * row.n)
+    worst = max(off, key=lambda row: (row.quarter is not None, (row.nominal - row.coverage) * row.n))
+    # No interval promises its level within each level of a category.
+    by_level = worst.column and not worst.quarter
     found = finding(
         "miscalibrated",
-        worst.coverage < worst.nominal and not variant.settings.focus,
-        remedies.calibrate(variant),
+        worst.coverage < worst.nominal and not (variant.settings.focus or by_level),
+        None if variant.settings.focus else remedies.calibrate(variant),
         nominal=worst.nominal,
         coverage=worst.coverage,
         n=worst.n,
-        part=(worst.column, worst.level) if worst.column and not worst.quarter else None,
+        part=(worst.column, worst.level) if by_level else None,
         quarter=worst.quarter,
     )
     return Check([found])

@@ -17,7 +17,8 @@ def empty_cells(residuals: Residuals, inference: Inference) -> Iterator[Finding]
         yield warning("no_errors", tied=residuals.tied)
     reasons = {
         "shrunk": estimator.uncertainty is None,
-        "posterior": estimator.uncertainty == "posterior",
+        "posterior": estimator.uncertainty == "posterior" and residuals.has_errors,
+        "learnt": estimator.learns_basis,
         "no_likelihood": not estimator.normal_noise,
         "no_influence": not residuals.has_influence,
         "one_df": residuals.fit.rss > 0 and not residuals.testable,

@@ -38,6 +38,8 @@ class Check(Struct, frozen=True):
 
     findings: list[Finding] = []
     obstacle: str | None = None
+    # Of the strongest departure in a check that passed.
+    p_value: float | None = None
 
 
 class Diagnosis(Struct, frozen=True):

@@ -48,7 +48,7 @@ def _within(residuals: Residuals, group: str) -> Check:
     within, effect = max(errors @ errors - between, 1e-16 * between), totals @ totals / (errors @ errors)
     if effect < _DESIGN_EFFECT or fdtrc(*df, between / df[0] / (within / df[1])) > ALPHA:
         return Check()
-    state = None if not variant.estimator.uncertainty else "allowed" if _clustered(residuals, group) else "independent"
+    state = None if not residuals.has_errors else "allowed" if _clustered(residuals, group) else "independent"
     split = variant.folds.validation.group or variant.settings.focus
     found = finding(
         "grouped_rows",
@@ -105,7 +105,7 @@ def _autocorrelated(residuals: Residuals, correlation: float) -> Finding:
     unit = structure.unit or next(iter([*settings.clusters, *structure.absorbed]), None)
     lags, needed = None if isinstance(settings.errors, str) else settings.errors.hac, _lags(series, correlation)
     state = None
-    if variant.estimator.uncertainty:
+    if residuals.has_errors:
         # The choice is an optimum for the variance's error, which is flat enough for half of it to serve.
         allowed = (unit and unit != structure.time and _clustered(residuals, unit)) or 2 * (lags or 0) >= needed
         state = "allowed" if allowed else "negative" if correlation < 0 else "independent" if lags is None else "short"
@@ -115,7 +115,8 @@ def _autocorrelated(residuals: Residuals, correlation: float) -> Finding:
     else:
         fix = remedies.errors(variant, "newey_west" if structure.time else "newey_west_if_series", {"hac": needed})
     persistent = bool(structure.time and not structure.unit and correlation > _PERSISTENT and state)
-    shuffled = bool(structure.time and correlation > 0 and not (validation.time or validation.group or settings.focus))
+    forecasts = structure.time and not (settings.focus or (structure.unit and state))
+    shuffled = bool(forecasts and correlation > 0 and not (validation.time or validation.group))
     return finding(
         "autocorrelated",
         serious or persistent or (shuffled and not state),

@@ -40,10 +40,8 @@ def flagged(residuals: Residuals) -> Integers:
 
 
 def _alone(residuals: Residuals) -> Iterator[Finding]:
-    variant = residuals.variant
     if len(alone := np.flatnonzero(residuals.kept & ~residuals.informative)):
-        serious = variant.estimator.uncertainty is not None
-        yield finding("leverage_one", serious, _VERIFY, rows=residuals.row_numbers(alone))
+        yield finding("leverage_one", residuals.has_errors, _VERIFY, rows=residuals.row_numbers(alone))
 
 
 def _influential(residuals: Residuals) -> Iterator[Finding]:

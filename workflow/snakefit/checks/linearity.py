@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from snakefit.arrays import Floats
-from snakefit.checks import remedies
-from snakefit.checks.finding import Check, Remedy, warning
+from snakefit.checks import remedies, reshaping
+from snakefit.checks.finding import Check, Remedy, finding
 from snakefit.checks.sample import Gain, Sample
 from snakefit.data.expressions import Expr
 from snakefit.linalg.absorb import ACCURACY, Absorber, total_effect
@@ -15,6 +15,8 @@ from snakefit.linalg.least_squares import solve
 
 # A curve that explains less of the residual variance changes the RMSE by under half a percent.
 _SHARE = 0.01
+# A learnt basis has weighed its curves already, and nothing simple would add this one.
+_SHARE_OF_LEARNT = 0.05
 # A category with more levels is taken out by its means, which costs by the rows and not by the levels squared.
 _MOST_DUMMIES = 30
 _MOST_COLUMNS = 500
@@ -28,21 +30,23 @@ def linearity(sample: Sample) -> Check:
     gains = {key: gain for key, values in sample.predictors.items() if (gain := model.curve(values))}
     if not gains:
         return Check(obstacle="no_curve")
-    sure = {key: gain for key, gain in gains.items() if gain.sure(len(gains)) and gain.share > _SHARE}
-    if not sure:
-        return Check()
+    # The predictors share one allowance for chance, and the fitted values have their own.
+    gains = {key: gain.among(len(gains) if key else 1) for key, gain in gains.items()}
+    if not (sure := {key: gain for key, gain in gains.items() if gain.sure and gain.share > _SHARE}):
+        return Check(p_value=min(gain.p_value for gain in gains.values()))
     # A curve in the fitted values that one predictor explains nearly as well is that predictor's.
     predictor = max(sure, key=lambda key: sure[key].share * (1 if key else 0.5))
     variant, gain = sample.variant, sure[predictor]
-    curved = remedies.curved_columns(variant)
+    curved = reshaping.curved_columns(variant.design)
     flattened = variant.estimator.tuned and curved >= set(predictor.columns if predictor else variant.design.variables)
-    found = warning(
+    found = finding(
         "nonlinear",
+        gain.share > _SHARE_OF_LEARNT or not variant.estimator.learns_basis,
         remedies.less_penalty(variant) if flattened else None,
         *_curves(sample, predictor),
         predictor=predictor.label if predictor else None,
         share=gain.share,
-        p=gain.p_value * len(gains),
+        p=gain.p_value,
         flattened=flattened,
     )
     return Check([found])
@@ -53,13 +57,13 @@ def _curves(sample: Sample, predictor: Expr | None) -> list[Remedy | None]:
     if variant.estimator.learns_basis:
         return []
     if predictor:
-        first = remedies.curve(variant, predictor, len(np.unique(sample.predictors[predictor])))
+        first = reshaping.curve(variant, predictor, len(np.unique(sample.predictors[predictor])))
     else:
-        first = remedies.log_target(variant)
+        first = reshaping.log_target(variant)
     return [
         first,
         remedies.other_method(variant, "additive"),
-        Remedy("other_shape") if variant.settings.focus else None,
+        Remedy("other_shape"),
     ]
 
 

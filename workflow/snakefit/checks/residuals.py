@@ -51,6 +51,11 @@ class Residuals:
         """With one degree of freedom the residuals' shape follows from the design alone."""
         return self.fit.rss > 0 and self.fit.df >= 2
 
+    @property
+    def has_errors(self) -> bool:
+        """Whether the fit reports terms with standard errors."""
+        return self.variant.estimator.uncertainty is not None and not self.fit.basis
+
     @cached_property
     def has_influence(self) -> bool:
         """The closed forms are those of squared loss."""

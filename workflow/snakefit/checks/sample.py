@@ -1,6 +1,6 @@
 """The fitted rows, or a sample of very many, on which the checks ask what further columns would explain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,8 +32,13 @@ class Gain:
     p_value: float
     robust_p_value: float
 
-    def sure(self, tries: int) -> bool:
-        return self.p_value * tries < ALPHA and self.robust_p_value < _ROBUST_ALPHA
+    def among(self, tries: int) -> "Gain":
+        """With Bonferroni's allowance for being one of several."""
+        return replace(self, p_value=min(self.p_value * tries, 1.0))
+
+    @property
+    def sure(self) -> bool:
+        return self.p_value < ALPHA and self.robust_p_value < _ROBUST_ALPHA
 
 
 class Sample:

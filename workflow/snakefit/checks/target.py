@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snakefit.checks import remedies
+from snakefit.checks import remedies, reshaping
 from snakefit.checks.finding import Finding, Remedy, finding, warning
 from snakefit.checks.residuals import Residuals
 from snakefit.validation.variant import Variant
@@ -29,7 +29,7 @@ def binary(residuals: Residuals) -> Iterator[Finding]:
     variant, (low, high) = residuals.variant, values
     predicted = variant.predictor.target.undo(residuals.fitted)
     margin = 1e-9 * (high - low)
-    classical = variant.estimator.uncertainty == "sampling" and variant.settings.errors == "classical"
+    classical = residuals.has_errors and variant.settings.errors == "classical"
     trimmed, robust_loss = variant.problem.n - residuals.fit.n, not variant.estimator.normal_noise
     yield finding(
         "binary_target",
@@ -56,6 +56,6 @@ def undoing(residuals: Residuals) -> Iterator[Finding]:
     if not target.curves:
         return
     if not np.isfinite(target.undo(np.array([fitted.min() + errors.min(), fitted.max() + errors.max()]))).all():
-        yield warning("unstable_transform", remedies.plain_target(variant), left_side=target.label)
+        yield warning("unstable_transform", reshaping.plain_target(variant), left_side=target.label)
     if len(capped := variant.predictor.capped):
         yield warning("smearing_capped", Remedy("verify_rows"), rows=residuals.row_numbers(capped))

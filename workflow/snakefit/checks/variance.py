@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
-from snakefit.checks import remedies
+from snakefit.checks import remedies, reshaping
 from snakefit.checks.finding import Check, finding
 from snakefit.checks.sample import Gain, Sample
 
@@ -34,24 +34,27 @@ def variance(sample: Sample) -> Check:
     contrasts = [found for grouping in _groupings(sample) if (found := _contrast(sample, errors, *grouping))]
     if not contrasts:
         return Check(obstacle="no_predictor" if sample.n >= 3 * _FEWEST_ROWS else "few_rows")
-    sure = [contrast for contrast in contrasts if contrast.gain.sure(len(contrasts)) and contrast.ratio > _RATIO]
+    for contrast in contrasts:
+        contrast.gain = contrast.gain.among(len(contrasts))
+    sure = [contrast for contrast in contrasts if contrast.gain.sure and contrast.ratio > _RATIO]
     # A predictor that divides the rows as the fit does is the better name for it.
     if not (worst := max(sure, key=lambda one: (one.gain.share, one.predictor is not None), default=None)):
-        return Check()
-    classical = variant.estimator.uncertainty is not None and variant.settings.errors == "classical"
+        return Check(p_value=min(contrast.gain.p_value for contrast in contrasts))
+    classical = residuals.has_errors and variant.settings.errors == "classical"
     grows = any(contrast.predictor is None and contrast.widest == "high" for contrast in sure)
     found = finding(
         "heteroscedastic",
         classical,
         remedies.errors(variant, "robust_errors", "hc3") if classical else None,
-        remedies.log_target(variant) if grows else None,
+        reshaping.log_target(variant) if grows else None,
         None if variant.settings.focus else remedies.calibrate(variant),
         predictor=worst.predictor,
         widest=worst.widest,
         narrowest=worst.narrowest,
         ratio=worst.ratio,
-        p=worst.gain.p_value * len(contrasts),
-        errors="classical" if classical else "robust" if variant.estimator.uncertainty else None,
+        p=worst.gain.p_value,
+        weighted=bool(variant.settings.weights),
+        errors="classical" if classical else "robust" if residuals.has_errors else None,
         calibrated=variant.calibrated,
     )
     return Check([found])

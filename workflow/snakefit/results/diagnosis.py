@@ -1,8 +1,8 @@
 """Every check of one variant, as data."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from snakefit.checks import clusters, collinearity, folds, remedies, rows, solver, target
+from snakefit.checks import clusters, collinearity, folds, remedies, rows, solver, target, treatment
 from snakefit.checks.coverage import coverage
 from snakefit.checks.empty_cells import empty_cells
 from snakefit.checks.finding import Check, Diagnosis, Finding, note
@@ -34,6 +34,7 @@ def diagnose(results: "Results", variant: Variant) -> Diagnosis:
     if variant.fit().status != "diverged":
         found += [*target.no_noise(variant), *target.binary(residuals), *target.undoing(residuals)]
         found += [*clusters.clusters(results.inference(variant)), *collinearity.aliased_in_fold(variant)]
+        found += [*treatment.switches(residuals), *treatment.events(_rows(results, "event_tests", variant))]
     found += [*rows.left_out(variant, results.experiment.setup(variant)), *rows.imputed(variant)]
     found += [*rows.similar_levels(variant), *solver.lambda_range(variant)]
     found += [*folds.few_folds(variant), *folds.unseen_levels(variant)]
@@ -49,13 +50,19 @@ def diagnose(results: "Results", variant: Variant) -> Diagnosis:
         quantile=variant.estimator.quantile,
         columns=[*design.target.expr.columns, *design.variables],
         checks=checks,
-        findings=sorted(found, key=_urgency),
+        findings=remedies.with_one_kind_of_errors(sorted(found, key=_urgency)),
         applied=remedies.applied(variant),
     )
 
 
+def _rows(results: "Results", table: str, variant: Variant) -> list[Any]:
+    return [row for _, row in results.table(table, [variant])]
+
+
 def _urgency(finding: Finding) -> tuple[bool, int]:
-    return finding.severity != "warning", _PRIORITY.index(finding.code) if finding.code in _PRIORITY else len(_PRIORITY)
+    # The order of a file may mean nothing.
+    ranked = finding.code in _PRIORITY and (finding.code != "autocorrelated" or finding.values["time"])
+    return finding.severity != "warning", _PRIORITY.index(finding.code) if ranked else len(_PRIORITY)
 
 
 def _checks(results: "Results", residuals: Residuals, selected: bool) -> dict[str, Check]:
@@ -73,6 +80,6 @@ def _checks(results: "Results", residuals: Residuals, selected: bool) -> dict[st
         checks["linearity"], checks["variance"] = linearity(sample), variance(sample)
         checks["normality"], checks["independence"] = normality(sample), independence(residuals)
     if obstacle in (None, "ties"):
-        held_out = [row for _, row in results.table("coverage", [variant])]
+        held_out = _rows(results, "coverage", variant)
         checks["coverage"] = coverage(residuals, held_out) if selected else Check(obstacle="not_selected")
     return checks

@@ -19,17 +19,18 @@ def nonlinear(say: Phrases, predictor: str | None, share: float, p: float, flatt
 
 @titled("Unequal variance")
 def heteroscedastic(
-    say: Phrases, predictor: str | None, widest: str, narrowest: str, ratio: float, p: float, errors: str | None,
-    calibrated: bool,
+    say: Phrases, predictor: str | None, widest: str, narrowest: str, ratio: float, p: float, weighted: bool,
+    errors: str | None, calibrated: bool,
 ) -> str:  # fmt: skip
     subject = say.name(predictor) if predictor else "the fitted value"
-    size = f"{number(ratio, 2)} times as spread out" if ratio < 100 else "far more spread out"
+    size = f"{number(ratio, 2)} times as spread out" if ratio < 100 else "many times as spread out"
     on_errors = {
-        "classical": "The standard errors and p-values assume equal spread, and are unreliable.",
+        "classical": "The terms' standard errors and intervals assume equal spread, and are unreliable.",
         "robust": "The standard errors allow for that.",
     }
     return sentences(
-        f"The residuals are {size} where {subject} is {widest} as where it is {narrowest} ({p_is(p)}).",
+        "Even after weighting, the" if weighted else "The",
+        f"residuals are {size} where {subject} is {widest} as where it is {narrowest} ({p_is(p)}).",
         on_errors.get(errors or ""),
         "The prediction intervals take their width from held-out errors."
         if calibrated
@@ -92,10 +93,12 @@ def grouped_rows(say: Phrases, group: str, correlation: float, factor: float, er
 def few_clusters(say: Phrases, column: str, count: int, needed: int, thin: dict[str, float]) -> str:
     clusters = f"{counted(count, 'cluster')} of {say.name(column)}"
     effect = "cannot be estimated, and are empty" if count == 1 else "tend to be too small"
-    carried = say.some(f"{say.name(term)} (about {fixed(size, 0)})" for term, size in thin.items())
+    carried = say.some(f"{say.name(term)} on about {fixed(size, 0)}" for term, size in thin.items())
     return sentences(
         f"With {clusters}, clustered standard errors {effect}; about {needed} are needed." if count < needed else None,
-        f"Of the {clusters}, very few carry {carried}, so that error is probably far too small." if thin else None,
+        f"Some estimates rest on very few of the {clusters}: {carried}. Their errors can be far too small."
+        if thin
+        else None,
     )
 
 
@@ -110,9 +113,17 @@ def one_cluster(say: Phrases, columns: list[str], terms: list[str]) -> str:
 @titled("Treatment starts at different times")
 def staggered_treatment(say: Phrases, term: str, cohorts: int) -> str:
     return (
-        f"By {say.name(term)}, units are first treated at {cohorts} different times, so those treated early serve as "
+        f"In {say.name(term)}, units are first treated at {cohorts} different times, so those treated early serve as "
         "controls for those treated later. If the effect differs between them or changes with time, the estimates are "
-        "biased, even in sign, and the test of earlier periods can mislead."
+        "biased, and may even have the wrong sign."
+    )
+
+
+@titled("The groups differed before treatment")
+def earlier_trend(_: Phrases, term: str, p: float) -> str:
+    return (
+        f"In `{term}`, the periods before treatment differ from the reference period ({p_is(p)}). Treated and other "
+        "units were already moving apart, so the later estimates need not be the treatment's effect."
     )
 
 

@@ -1,5 +1,7 @@
 """Words for the findings about columns that repeat each other."""
 
+from typing import Any
+
 import numpy as np
 
 from snakefit.design.equations import linear_combination
@@ -33,8 +35,8 @@ def aliased(
     rows, width = shape
     return sentences(
         f"There are more columns ({number(width)}) than rows ({number(rows)})." if width > rows else None,
-        f"The effects of {say.names(factors)} account for all variation in {say.names(covered)}, which is therefore "
-        "not identified: only what varies within those levels can be estimated."
+        f"The effects of {say.names(factors)} account for all variation in {say.names(covered)}, so that no effect is "
+        "identified there: only what varies within those levels can be estimated."
         if covered
         else None,
         f"Some columns carry no information of their own: {_written(say, equations)}." if equations else None,
@@ -55,17 +57,19 @@ def aliased_in_fold(say: Phrases, count: int, equations: Equations) -> str:
 
 
 @titled("Overlapping predictors")
-def collinear(
-    say: Phrases, inflation: dict[str, float], equations: Equations, rows: list[int], spared: list[str]
-) -> str:
-    if rows:
-        return (
-            f"{_written(say, equations)} holds in every row but {say.rows(rows)}. Telling these terms apart rests on "
-            "that alone."
-        )
+def collinear(say: Phrases, **values: Any) -> str:
+    return _broken(say, **values) if "rows" in values else _inflated(say, **values)
+
+
+def _broken(say: Phrases, equations: Equations, rows: list[int]) -> str:
+    return f"{_written(say, equations)} holds in every row but {say.rows(rows)}. Telling these terms apart rests on that alone."
+
+
+def _inflated(say: Phrases, inflation: dict[str, float], spared: list[str], controls: list[str]) -> str:
     widened = (f"{say.name(name)} ({number(factor**0.5, 2)} times)" for name, factor in inflation.items())
     return sentences(
         f"Some predictors largely repeat the others, which widens their intervals: {say.some(widened)}.",
-        "The intervals show that, and the predictions are not harmed.",
+        f"Part of that is the price of controlling for {say.names(controls)}." if controls else None,
+        "The intervals already include this, and the predictions are not harmed.",
         f"It does not affect {say.names(spared)}." if spared else None,
     )

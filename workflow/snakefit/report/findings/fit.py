@@ -7,6 +7,7 @@ from snakefit.report.rounding import number, percent
 _EMPTY = {
     "shrunk": "Penalised estimates are pulled towards zero, so they have no standard errors or p-values.",
     "posterior": "A Bayesian fit has credible intervals in place of tests and p-values.",
+    "learnt": "This model has curves in place of coefficients, so the tables of terms are empty.",
     "no_likelihood": "This method assumes no distribution of the noise, so it has no likelihood, AIC or BIC.",
     "no_influence": "Studentized residuals and Cook's distances are empty: they need squared loss, "
     "and a model small enough for leverages.",

@@ -1,7 +1,10 @@
 """Each check's state in words."""
 
 from snakefit.checks.finding import Check
+from snakefit.report.findings.phrases import p_is
 from snakefit.report.findings.schemas import Advice, Verdict
+
+_HINT = 0.05
 
 TESTS = {
     "dagostino_pearson": "D'Agostino-Pearson",
@@ -35,7 +38,7 @@ OBSTACLES = {
     "no_curve": "No predictor has room for a further curve.",
     "no_predictor": "No predictor divides the rows into groups large enough to compare.",
     "not_assumed": "This method does not assume it.",
-    "no_order": "The dataset names no time or group. Set `panel` if its rows have one.",
+    "no_order": "The dataset names no time. If its rows are a series or a panel, set `panel`.",
     "no_neighbours": "Too few rows follow each other in time, or share a group.",
     "no_leverage": "This fit has no Cook's distances. No row dominates its validation error.",
     "shrunk": "The penalty already steadies overlapping predictors.",
@@ -53,4 +56,6 @@ def verdict(name: str, check: Check, advice: list[Advice]) -> Verdict:
     codes = {finding.code for finding in check.findings}
     if found := next((row for row in advice if row.code in codes), None):
         return Verdict(name, "failed", found.severity, title, found.explanation)
+    if check.p_value is not None and check.p_value < _HINT:
+        passed = f"A departure shows ({p_is(check.p_value)}), but it is too slight or too uncertain to act on."
     return Verdict(name, "passed", "", title, passed)
