@@ -42,7 +42,7 @@ def followed(frame, keys, change):
         (CURVED, {}, "nonlinear", "formula: y ~ cr(a, 5) + b + g"),
         (CURVED, {"formula": "y ~ . - day | site"}, "nonlinear", "formula: y ~ . - day - a + cr(a, 5) | site"),
         (CURVED, {"formula": "y ~ (a+b)*g"}, "nonlinear", "formula: y ~ (cr(a, 5)+b)*g"),
-        ({"y": FRAME.y + FRAME.a * FRAME.b}, {}, "nonlinear", "method: additive"),
+        ({"y": (FRAME.a + FRAME.c + 2) ** 2 + NOISE - 5}, {"formula": "y ~ a + c"}, "nonlinear", "method: additive"),
         (
             {"y": FRAME.y + (FRAME.site % 3) ** 2 * 2, "k": FRAME.site % 3},
             {"formula": "y ~ a + b + k"},
@@ -137,7 +137,7 @@ def test_a_variant_that_already_has_the_errors_is_pointed_to():
 
 
 def test_advice_on_unequal_variance_does_not_undo_that_on_clusters():
-    frame = FRAME.assign(y=FRAME.site % 3 * 2 + NOISE * np.exp(FRAME.a / 2))
+    frame = FRAME.assign(y=FRAME.site % 3 + NOISE * np.exp(FRAME.a / 2))
     changes = warnings(snakefit.fit(frame, "y ~ a", validation={"group": "site"}))["change"]
     assert changes["grouped_rows"] == changes["heteroscedastic"] == "errors: {cluster: site}"
 
@@ -148,7 +148,7 @@ def test_advice_on_unequal_variance_does_not_undo_that_on_clusters():
 )
 def test_what_another_experiment_tried_is_not_proposed(rank, explained, remedy):
     plans, diagnoses = {}, {}
-    for name, formula in {"plain": "y ~ a + b", "logged": "log(y) ~ a"}.items():
+    for name, formula in {"plain": "y ~ a", "logged": "log(y) ~ a"}.items():
         results = snakefit.fit(FRAME.assign(**SKEWED), formula)._results
         plans[name] = replace(results.experiment.plan, name=name)
         diagnoses[name] = storage.decode(storage.encode([diagnose(results, results.variants[0])]), list[Diagnosis])
@@ -156,15 +156,14 @@ def test_what_another_experiment_tried_is_not_proposed(rank, explained, remedy):
         Standing(dataset="data", target="y", experiment=name, rank=place)
         for name, place in (("plain", 2), ("logged", rank))
     ]
-    advice = {row.code: row for _, row in advise(plans, diagnoses, standings, Report())["plain"]["findings"]}
+    advice = {
+        row.code: row
+        for _, row in advise(plans, diagnoses, standings, Report(labels={"a": "Age"}))["plain"]["findings"]
+    }
     assert explained in advice["non_normal"].explanation
     assert advice["non_normal"].remedy.startswith(remedy)
+    assert "where Age is high" in advice["heteroscedastic"].explanation
     assert not any("log(" in row.change for row in advice.values())
-
-
-def test_the_words_use_the_users_labels_and_the_change_the_columns():
-    row = warnings(snakefit.fit(FRAME.assign(**CURVED), "y ~ a + b", labels={"a": "Age"})).loc["nonlinear"]
-    assert row["explanation"].startswith("A curve in Age ") and row["change"] == "formula: y ~ cr(a, 5) + b"
 
 
 def test_every_finding_is_documented():

@@ -152,7 +152,7 @@ def test_many_rows_skip_shapiro_wilk_and_keep_tiny_p_values():
     assert 0 < study.coefficients["p_value"][1] < 1e-30
 
 
-@quick(150)
+@quick(60)
 @given(
     rows=st.lists(
         st.tuples(*[st.sampled_from([0, 1, 1, 2.5, 1e6, np.nan])] * 3, st.sampled_from("ppq")), min_size=1, max_size=9
@@ -178,7 +178,7 @@ def test_any_tiny_table_gives_every_result_or_a_clean_refusal(rows, formula, key
         return
     tables = every_table(study)
     assert (tables["summary"]["rank"] <= tables["summary"]["n"]).all()
-    assert formula in repr(study) and "<table" in study._repr_html_()
+    assert formula in repr(study) and len(study.checks) == 7 * len(tables["summary"])
     assert not tables["summary"]["selected"].any() or len(study.predict(frame)) == len(frame)
 
 

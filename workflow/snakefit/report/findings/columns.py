@@ -62,7 +62,8 @@ def collinear(say: Phrases, **values: Any) -> str:
 
 
 def _broken(say: Phrases, equations: Equations, rows: list[int]) -> str:
-    return f"{_written(say, equations)} holds in every row but {say.rows(rows)}. Telling these terms apart rests on that alone."
+    seen = f"{_written(say, equations)} holds in every row but {say.rows(rows)}."
+    return f"{seen} Telling these terms apart rests on that alone."
 
 
 def _inflated(say: Phrases, inflation: dict[str, float], spared: list[str], controls: list[str]) -> str:
