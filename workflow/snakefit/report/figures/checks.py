@@ -9,8 +9,18 @@ from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    BLUE, RED, SILVER, Area, Axis, Chart, Line, Mark, Panel,
-    band, extent, horizontal,
+    BLUE,
+    RED,
+    SILVER,
+    Area,
+    Axis,
+    Chart,
+    Line,
+    Mark,
+    Panel,
+    band,
+    extent,
+    horizontal,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import Histogram, Influence, PlotData, Quantiles, Scatter
@@ -19,9 +29,9 @@ from snakefit.results.plots.schemas import Histogram, Influence, PlotData, Quant
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     if not (found := plots.diagnostics):
         return
-    fitted = f"fitted {overview.labels(plots.left_side)}"
-    unit = overview.labels.unit(plots.left_side)
-    residual = "weighted residual" if overview.shown.settings.weights else f"residual ({unit})" if unit else "residual"
+    fitted = f"fitted {overview.labels(plots.fitted_scale)}"
+    unit = overview.labels.unit(plots.fitted_scale)
+    residual = "weighted residual" if overview.settings.weights else f"residual ({unit})" if unit else "residual"
     yield _against_fitted(found.residuals, fitted, residual)
     if plots.partial_residuals:
         yield _partial_residuals(overview, plots)
@@ -48,7 +58,7 @@ def _partial_residuals(overview: Overview, plots: PlotData) -> Chart:
     panels = [
         Panel(
             common.predictor_axis(overview, partial.predictor),
-            Axis(f"{overview.labels(plots.left_side)}, adjusted"),
+            Axis(f"{overview.labels(plots.fitted_scale)}, adjusted"),
             common.cloud(partial.points, Line(partial.predictor.values, partial.line, label="model")),
         )
         for partial in plots.partial_residuals

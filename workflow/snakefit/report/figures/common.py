@@ -8,7 +8,8 @@ import numpy as np
 from snakefit.arrays import Floats
 from snakefit.report.figures.marks import GREY, RED, SILVER, Axis, Cells, Dots, Line, Mark, Notes, strokes
 from snakefit.report.overview import Overview
-from snakefit.results.plots.schemas import NamedRows, PlotData, Sweep, Scatter
+from snakefit.report.rounding import level_percent
+from snakefit.results.plots.schemas import NamedRows, Scatter, Sweep
 
 _MOST_NAMED = 5
 
@@ -21,7 +22,7 @@ def grouped(rows: list[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
 
 
 def level(overview: Overview) -> str:
-    return f"{100 * overview.shown.settings.level:g}%"
+    return level_percent(overview.settings.level)
 
 
 def among(shown: int, total: int, which: str) -> str:
@@ -33,7 +34,9 @@ def variant_name(overview: Overview, label: str, without: Collection[str] = ()) 
     """The grid's choices as a reader would say them: `degree 3, λ 0.1`. Empty for an experiment with no grid."""
     choices = next(plan.choices for plan in overview.plan.variants if plan.label == label)
     return ", ".join(
-        value.replace("_", " ") if key in ("method", "solver") else f"{key_name(key)} {'default' if value == 'null' else value}"
+        value.replace("_", " ")
+        if key in ("method", "solver")
+        else f"{key_name(key)} {'default' if value == 'null' else value}"
         for key, value in choices
         if key not in without
     )
@@ -68,19 +71,10 @@ def cloud(scatter: Scatter, *guides: Mark) -> list[Mark]:
     """The points, then the `guides`, then any trend and named rows."""
     marks = [points(scatter), *guides]
     if scatter.trend is not None:
-        marks.append(Line(*scatter.trend, RED, label="trend"))
+        marks.append(Line(scatter.trend[0], scatter.trend[1], RED, label="trend"))
     return marks + (named_rows(scatter.named) if scatter.named else [])
 
 
 def many_lines(x: Floats, curves: Floats) -> tuple[Floats, Floats]:
     """The coordinates of one line that draws each row of `curves` in turn."""
     return np.tile(np.append(x, np.nan), len(curves)), strokes(*curves.T)
-
-
-def aim(plots: PlotData) -> str:
-    quantile = plots.traits.quantile
-    return "mean" if quantile is None else "median" if quantile == 0.5 else f"{quantile:g} quantile"
-
-
-def loss_name(plots: PlotData) -> str:
-    return "MSE" if plots.traits.quantile is None else "pinball loss"

@@ -33,10 +33,8 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     reading = "A small rate creeps, a good one drops at once, and one that is too large climbs out of the picture."
     yield Chart(Caption("descent_loss", "Descent", alt, reading, "teaching"), panels)
     if plots.descents:
-        alt = "The coefficients after each step, over the contours of the loss."
-        reading = (
-            "Each path heads from the square to the star, for its first few hundred steps. Steps on a few rows wander; too large ones swing outwards."
-        )
+        alt = "The coefficients after each of the first few hundred steps, over the contours of the loss."
+        reading = "Paths head from the square to the star. Steps on a few rows wander; too large ones swing outwards."
         panels = [_paths(overview, descents) for descents in plots.descents]
         yield Chart(Caption("descent_paths", "Paths to the optimum", alt, reading, "teaching"), panels)
 
@@ -87,7 +85,7 @@ def contour_panel(overview: Overview, contours: Contours, held: Floats, marks: l
         Axis(f"{coefficient_name(overview, term)}{', scaled' if contours.scaled else ''}", limits=(low, high))
         for term, (low, high) in zip(contours.terms, limits, strict=True)
     )
-    return Panel(x, y, [*(Line(*curve, SILVER, width=0.7) for curve in contours.curves), *marks], title)
+    return Panel(x, y, [*(Line(curve[0], curve[1], SILVER, width=0.7) for curve in contours.curves), *marks], title)
 
 
 def _paths(overview: Overview, descents: DescentPaths) -> Panel:
@@ -101,8 +99,11 @@ def _paths(overview: Overview, descents: DescentPaths) -> Panel:
             near = np.abs(path - optimum).max(axis=0) <= _SWING * np.abs(path[:, :1] - optimum).max()
             shown = path[:, : np.argmin(near) + 1] if not near.all() else path
         held.append(shown if shown is path or len(descents.paths) == 1 else shown[:, :-1])
-        marks += [Line(*shown, colour, width=0.8, label=_name(overview, label)), Dots(*shown, colour, size=2.5)]
+        marks += [
+            Line(shown[0], shown[1], colour, width=0.8, label=_name(overview, label)),
+            Dots(shown[0], shown[1], colour, size=2.5),
+        ]
     starts = np.array([path[:, 0] for path in descents.paths.values()]).T
-    marks += [Dots(*starts, INK, shape="s"), Dots(*optimum, INK, size=10, shape="*")]
+    marks += [Dots(starts[0], starts[1], INK, shape="s"), Dots(optimum[0], optimum[1], INK, size=10, shape="*")]
     title = _solver(overview, next(iter(descents.paths)))
     return contour_panel(overview, descents.contours, np.hstack(held), marks, title)

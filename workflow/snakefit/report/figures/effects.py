@@ -5,19 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from snakefit.arrays import Floats
 from snakefit.errors import listing as listed
 from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    Axis, Chart, Line, Mark, Notes, Panel,
-    band, levels_panel, listing, share_values, strokes,
+    Axis,
+    Chart,
+    Line,
+    Mark,
+    Notes,
+    Panel,
+    band,
+    levels_panel,
+    listing,
+    share_values,
+    strokes,
 )  # fmt: skip
-from snakefit.report.overview import Overview
+from snakefit.report.overview import Overview, centre
 from snakefit.results.plots.schemas import Effect, PlotData
 
 _MOST_PREDICTORS = 12
-_MOST_TERMS = 20
 
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
@@ -25,8 +34,8 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
         return
     if len(ranked := [row for row in overview.rows("importance") if row.importance > 0]) > 1:
         yield _importance(overview, ranked)
-    if slopes := [row for row in overview.rows("coefficients") if np.isfinite(row.standardized) and row.estimate]:
-        yield _coefficients(overview, plots, slopes)
+    if plots.coefficients:
+        yield _coefficients(overview, plots.coefficients)
     if plots.effects:
         yield _effects(overview, plots)
 
@@ -47,23 +56,23 @@ def _importance(overview: Overview, rows: list[Any]) -> Chart:
     return Chart(caption, [Panel(x, Axis(names=names), marks)])
 
 
-def _coefficients(overview: Overview, plots: PlotData, rows: list[Any]) -> Chart:
-    shown = sorted(rows, key=lambda row: -abs(row.standardized))[:_MOST_TERMS]
-    ends = [
-        [row.standardized * (end / row.estimate) for end in (row.estimate, row.ci_low, row.ci_high)] for row in shown
-    ]
-    panel = listing([overview.labels.name(row.term) for row in shown], ends, "standardised coefficient")
-    alt = f"The coefficients, in standard deviations of {overview.labels.name(plots.left_side)} per one of the term."
-    reading = "An interval across zero leaves the sign in doubt." if np.isfinite(ends).all(axis=1).any() else ""
-    reading += " Terms at zero are left out." if plots.traits.sparse else ""
-    reading += common.among(len(shown), len(rows), "the largest")
+def _coefficients(overview: Overview, terms: dict[str, Floats]) -> Chart:
+    ends = np.array(list(terms.values()))
+    panel = listing([overview.labels.name(term) for term in terms], ends, "standardised coefficient")
+    left_side = overview.labels.name(overview.left_side)
+    alt = f"The coefficients, in standard deviations of {left_side} for one of a number, or for a level."
+    reading = "An interval across zero leaves the sign in doubt." if np.isfinite(ends[:, 1]).any() else ""
+    reading += " Terms at zero are left out." if overview.estimator.sparse else ""
+    total = sum(1 for row in overview.rows("coefficients") if np.isfinite(row.standardized) and row.estimate)
+    reading += common.among(len(terms), total, "the largest")
     return Chart(Caption("coefficients", "Coefficients", alt, reading.strip(), "effects"), [panel])
 
 
 def _effects(overview: Overview, plots: PlotData) -> Chart:
-    panels = [_effect(overview, overview.labels(plots.target), effect) for effect in plots.effects]
+    panels = [_effect(overview, overview.labels(overview.target), effect) for effect in plots.effects]
     share_values(panels)
-    alt = f"The predicted {common.aim(plots)} of {overview.labels.name(plots.target)} as one predictor changes."
+    target = overview.labels.name(overview.target)
+    alt = f"The predicted {centre(overview.estimator.quantile)} of {target} as one predictor changes."
     held = listed([f"{overview.labels.name(name)} {level}" for name, level in plots.held_at.items()])
     reading = "The other predictors stay at their median"
     reading += (

@@ -10,8 +10,21 @@ from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    GREY, INK, RED, Axis, Chart, Dots, Line, Mark, Panel,
-    band, horizontal, listing, share_values, strokes, vertical,
+    GREY,
+    INK,
+    RED,
+    Axis,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    Panel,
+    band,
+    horizontal,
+    listing,
+    share_values,
+    strokes,
+    vertical,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
@@ -60,7 +73,7 @@ def _hypotheses(overview: Overview, rows: list[Any]) -> Chart:
 
 
 def _within(overview: Overview, rows: list[Any], name: Callable[[Any], str], x_title: str, zero: bool) -> list[Panel]:
-    compare = overview.shown.settings.compare
+    compare = overview.settings.compare
     panels = []
     for level, group in list(common.grouped(rows, lambda row: row.within).items())[:_MOST_PANELS]:
         title = f"{overview.labels.name(compare.within)}: {level}" if compare and compare.within else ""
@@ -102,12 +115,12 @@ def _subgroups(overview: Overview, rows: list[Any]) -> Chart:
     for term, group in groups.items():
         shown = group if len(group) <= _MOST_ROWS else sorted(group, key=lambda row: -row.n)[:_MOST_ROWS]
         names = [f"{row.level} (n = {row.n:,})" for row in shown]
-        p_value = rounding.p_value(group[0].equal_p_value)
-        title = labels(term) + (f". Equal in all: p {p_value if '<' in p_value else '= ' + p_value}" if p_value else "")
+        p_value = group[0].equal_p_value
+        title = labels(term) + (f". Equal in all: {rounding.p_equals(p_value)}" if p_value >= 0 else "")
         panels.append(listing(names, ends(shown), f"effect on {labels(overview.left_side)}", title))
         if np.isfinite(pooled.get(term, np.nan)):
             panels[-1].marks.insert(0, vertical(pooled[term], RED, "all rows together"))
-    by = labels.name(str(overview.shown.settings.by))
+    by = labels.name(str(overview.settings.by))
     alt = f"Each coefficient fitted apart within each {by}, with its {common.level(overview)} interval."
     reading = "Each panel has its own scale. Whether subgroups differ is told by its test, not by which cross zero."
     reading += omitted + common.among(_MOST_ROWS, max(map(len, groups.values())), "the largest subgroups")

@@ -8,10 +8,20 @@ from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    BLUE, GREEN, HAZE, MIST, RED, Axis, Chart, Line, Mark, Panel,
-    band, extent,
+    BLUE,
+    GREEN,
+    HAZE,
+    MIST,
+    RED,
+    Axis,
+    Chart,
+    Line,
+    Mark,
+    Panel,
+    band,
+    extent,
 )  # fmt: skip
-from snakefit.report.overview import Overview
+from snakefit.report.overview import Overview, centre
 from snakefit.results.plots.schemas import CurveFit, PlotData, Scatter
 
 
@@ -34,12 +44,12 @@ def over_data(overview: Overview, plots: PlotData, marks: list[Mark], title: str
         marks = [*marks, Line(predictor.values, plots.curve.truth, GREEN, dashes="--", label="true curve")]
     x = common.predictor_axis(overview, predictor)
     x.limits = extent([predictor.values])
-    return Panel(x, Axis(overview.labels(plots.target), limits=extent([plots.curve.data.y], 0.2)), marks, title)
+    return Panel(x, Axis(overview.labels(overview.target), limits=extent([plots.curve.data.y], 0.2)), marks, title)
 
 
 def _fit(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
     effect, x, level = curve.effect, curve.effect.predictor.values, common.level(overview)
-    kind = "credible" if plots.traits.posterior else "confidence"
+    kind = "credible" if overview.estimator.uncertainty == "posterior" else "confidence"
     bands = [
         (
             band(x, effect.pi_low, effect.pi_high, MIST, f"{level} prediction"),
@@ -52,20 +62,20 @@ def _fit(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
     if curve.draws is not None:
         marks.append(Line(*common.many_lines(x, curve.draws), RED, width=0.4, label="posterior draws"))
     marks += [Line(x, effect.fit, label="fit"), *common.named_rows(curve.removed, "removed")]
-    target, predictor = overview.labels.name(plots.target), overview.labels.name(effect.predictor.name)
-    alt = f"The rows' {target} against {predictor}, with the fitted {common.aim(plots)}."
+    target, predictor = overview.labels.name(overview.target), overview.labels.name(effect.predictor.name)
+    alt = f"The rows' {target} against {predictor}, with the fitted {centre(overview.estimator.quantile)}."
     reading = " ".join(reading for _, reading in bands)
     return Chart(Caption("fit", "Data and fit", alt, reading, "fit"), [over_data(overview, plots, marks)])
 
 
 def _observed_against_predicted(overview: Overview, plots: PlotData, points: Scatter) -> Chart:
     kind = "predicted without the row" if plots.out_of_fold else "fitted"
-    target, ends = overview.labels(plots.target), extent([points.x, points.y], 1)
+    target, ends = overview.labels(overview.target), extent([points.x, points.y], 1)
     marks = common.cloud(points, Line(ends, ends, cropped=True))
-    alt = f"Each row's {overview.labels.name(plots.target)} against its value {kind}."
+    alt = f"Each row's {overview.labels.name(overview.target)} against its value {kind}."
     reading = "The closer to the diagonal, the better."
-    if plots.traits.quantile is not None:
-        reading = f"About {rounding.percent(plots.traits.quantile)} of the rows should lie below the diagonal."
+    if overview.estimator.quantile is not None:
+        reading = f"About {rounding.percent(overview.estimator.quantile)} of the rows should lie below the diagonal."
     panel = Panel(Axis(f"{target}, {kind}"), Axis(target), marks)
     return Chart(Caption("fit", "Observed and predicted", alt, reading, "fit"), [panel])
 
@@ -76,7 +86,7 @@ def _against_least_squares(overview: Overview, plots: PlotData, curve: CurveFit)
     marks = [
         common.points(curve.data),
         Line(x, curve.least_squares, RED, dashes="--", label="least squares"),
-        Line(x, curve.effect.fit, label=f"{plots.traits.title.removeprefix('the ')}, λ = {penalty}"),
+        Line(x, curve.effect.fit, label=f"{overview.estimator.title.removeprefix('the ')}, λ = {penalty}"),
     ]
     alt = "The same formula, fitted with shrinkage and by least squares."
     reading = "The gap between the curves is what shrinkage changes. It is widest where rows are few."

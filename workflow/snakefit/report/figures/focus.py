@@ -37,7 +37,7 @@ def charts(study: StudyOverview) -> Iterator[Chart]:
 def _estimates(model: Overview, term: str) -> Iterator[Estimate]:
     """An experiment's variants, with the selected one's subgroups and refits beneath it."""
     summaries, coefficients = dict(model.table("summary")), common.grouped(model.table("coefficients"), lambda p: p[0])
-    own = model.shown.settings.formula.partition("~")[0]
+    own = model.settings.formula.partition("~")[0]
     for plan in model.plan.variants:
         rows = {row.term: row for _, row in coefficients.get(plan.label, [])}
         if term not in rows or summaries[plan.label].status != "converged" or not plan.settings.formula.startswith(own):

@@ -1,5 +1,7 @@
 """Where a panel's frame, texts and legend go, in points from its lower left corner."""
 
+import itertools
+
 import numpy as np
 from matplotlib.path import Path
 
@@ -32,11 +34,14 @@ class Layout:
         self.header = 2 * _PAD + LEADING * len(self._title) + _ROW * len(self._legend)
         self._x_names = ["".join(wrapped(name, _NAME_ROOM * 0.7)) for name in panel.x.names]
         widest = max(map(width, self._x_names), default=0)
-        self._upright = (widest + 3) * (len(self._x_names) + 0.2) > WIDTH - 6 * _PAD - (_NAME_ROOM if panel.y.names else 60)
+        self._upright = (widest + 3) * (len(self._x_names) + 0.2) > WIDTH - 6 * _PAD - (
+            _NAME_ROOM if panel.y.names else 60
+        )
         self._tick_depth = TICK + (widest + _PAD if self._upright else _ROW)
         self.footer = 2 * _PAD + self._tick_depth + LEADING * len(self._x_title)
         self._names = [wrapped(name, _NAME_ROOM, 2) for name in panel.y.names]
-        pitch = 3 + LEADING * max(map(len, self._names), default=1)
+        lines = [len(name) for name in self._names]
+        pitch = 3 + LEADING * max(map(sum, itertools.pairwise(lines)), default=2) / 2
         self.frame_height = max(pitch * (len(self._names) + 0.2), _LEAST_HEIGHT) if self._names else _FRAME_HEIGHT
 
     def arrange(self, header: float, frame_height: float, footer: float) -> None:

@@ -1,6 +1,7 @@
 """The figures that `teach` asks for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +12,23 @@ from snakefit.report.figures import common
 from snakefit.report.figures.descent import coefficient_name, contour_panel
 from snakefit.report.figures.fits import over_data
 from snakefit.report.figures.marks import (
-    BLUE, COLOURS, GREY, HAZE, INK, MIST, ORANGE, RED, Area, Axis, Chart, Dots, Line, Mark, Panel,
-    extent, horizontal, share_values, strokes, vertical,
+    COLOURS,
+    GREY,
+    HAZE,
+    INK,
+    MIST,
+    ORANGE,
+    RED,
+    Area,
+    Axis,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    Panel,
+    horizontal,
+    strokes,
+    vertical,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import BasisFunctions, CurveFit, PenaltyShape, PlotData, Split, Updates
@@ -96,7 +112,7 @@ def _basis(overview: Overview, plots: PlotData, curve: CurveFit, basis: BasisFun
     weighted.append(Line(x, basis.coefficients @ basis.functions, INK, width=2.4, label="their sum, the fit"))
     panels = [
         Panel(common.predictor_axis(overview, predictor), Axis("φ(x), as a share of its largest size"), plain),
-        Panel(common.predictor_axis(overview, predictor), Axis(overview.labels(plots.left_side)), weighted),
+        Panel(common.predictor_axis(overview, predictor), Axis(overview.labels(plots.fitted_scale)), weighted),
     ]
     panels[1].title = "Each times its coefficient"
     alt = "The basis functions, and the same functions times their coefficients."
@@ -128,7 +144,8 @@ def _posterior_curves(overview: Overview, plots: PlotData, curve: CurveFit, upda
     for stage in updates.stages:
         assert stage.draws is not None and stage.data
         draws = Line(*common.many_lines(curve.effect.predictor.values, stage.draws), width=0.5)
-        panels.append(over_data(overview, plots, [draws, common.points(stage.data)], _stage_name(stage.n).capitalize()))
+        seen = replace(common.points(stage.data), colour=RED)
+        panels.append(over_data(overview, plots, [draws, seen], _stage_name(stage.n).capitalize()))
     alt = "Curves drawn from the prior, and from the posterior as rows are added."
     reading = "Each row rules out curves that pass far from it. The sds of the noise and the prior are the final fit's."
     return _lesson("posterior_updates", "Learning row by row", alt, reading, panels)
@@ -158,15 +175,17 @@ def _penalties(overview: Overview, shapes: list[PenaltyShape]) -> Chart:
         marks = [
             vertical(0),
             horizontal(0),
-            Line(*shape.boundary, label="equal penalty"),
-            Line(*shape.touching, RED, width=1, label="equal error"),
-            Dots(*shape.contours.optimum[:, None], INK, size=10, shape="*", label="least squares"),
-            Dots(*shape.solution[:, None], INK, size=6, label="solution"),
+            Line(shape.boundary[0], shape.boundary[1], label="equal penalty"),
+            Line(shape.touching[0], shape.touching[1], RED, width=1, label="equal error"),
+            Dots(
+                shape.contours.optimum[:1], shape.contours.optimum[1:], INK, size=10, shape="*", label="least squares"
+            ),
+            Dots(shape.solution[:1], shape.solution[1:], INK, size=6, label="solution"),
         ]
         panels.append(
             contour_panel(overview, shape.contours, held, marks, common.variant_name(overview, shape.variant))
         )
-        panels[-1].marks.insert(0, Area(*shape.boundary, MIST))
+        panels[-1].marks.insert(0, Area(shape.boundary[0], shape.boundary[1], MIST))
     alt = "The contours of the squared error, and the region whose penalty is no more than the solution's."
     reading = (
         "The solution is where they touch. The lasso's diamond has corners on the axes, where a coefficient is zero."

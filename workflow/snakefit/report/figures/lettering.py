@@ -3,12 +3,15 @@
 import textwrap
 import warnings
 from functools import cache, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import noto_cjk_sans_jp_regular
+import numpy as np
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
+
+from snakefit.arrays import Floats
 
 SIZE = 9.0
 LEADING = 11.0
@@ -25,16 +28,16 @@ def _font() -> FontProperties:
 
 
 @lru_cache(maxsize=4096)
-def _outline(text: str) -> Path:
+def _outline(text: str) -> tuple[Floats, Any]:
+    """A path's vertices in points, and its codes."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         vertices, codes = text_to_path.get_text_path(_font(), text)
-    path = Path(vertices, codes) if len(vertices) else Path([(0.0, 0.0)], [Path.MOVETO])
-    return Path(path.vertices * (SIZE / text_to_path.FONT_SCALE) - (0, _MIDDLE), path.codes)
+    return np.reshape(vertices, (-1, 2)) * (SIZE / text_to_path.FONT_SCALE) - (0, _MIDDLE), codes
 
 
 def width(text: str) -> float:
-    return float(_outline(text).vertices[:, 0].max())
+    return float(_outline(text)[0][:, 0].max(initial=0))
 
 
 def wrapped(text: str, room: float, most_lines: Literal[1, 2] = 1) -> list[str]:
@@ -62,7 +65,7 @@ def placed(lines: list[str], x: float, y: float, align: float = 0.0, upright: bo
     """Lines centred on `y`, with their left end (`align` 0), middle (0.5) or right end (1) at `x`."""
     paths = []
     for index, line in enumerate(lines):
-        outline = _outline(line)
-        vertices = outline.vertices - (align * width(line), LEADING * (index - (len(lines) - 1) / 2))
-        paths.append(Path((vertices[:, ::-1] * (-1, 1) if upright else vertices) + (x, y), outline.codes))
+        vertices, codes = _outline(line)
+        vertices = vertices - (align * width(line), LEADING * (index - (len(lines) - 1) / 2))
+        paths.append(Path((vertices[:, ::-1] * (-1, 1) if upright else vertices) + (x, y), codes))
     return paths

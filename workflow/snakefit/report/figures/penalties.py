@@ -8,8 +8,18 @@ from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    COLOURS, INK, SILVER, Axis, Chart, Dots, Line, Mark, Panel,
-    band, extent, vertical,
+    COLOURS,
+    INK,
+    SILVER,
+    Axis,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    Panel,
+    band,
+    extent,
+    vertical,
 )  # fmt: skip
 from snakefit.report.figures.selection import error_axis, error_ends
 from snakefit.report.overview import Overview
@@ -22,7 +32,7 @@ _MOST_DOTTED = 20
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     if not plots.coefficient_paths:
         return
-    lowest = overview.shown.settings.select == "min"
+    lowest = overview.settings.select == "min"
     rule = "lowest error" if lowest else "largest λ within a standard error of the lowest error"
     alt = "Validation error against the penalty λ, with its standard error."
     yield Chart(

@@ -10,8 +10,21 @@ from snakefit.arrays import Floats
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    BLUE, COLOURS, GREY, INK, RED, Axis, Chart, Dots, Line, Mark, Panel,
-    horizontal, intervals, strokes, vertical,
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    RED,
+    Axis,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    Panel,
+    horizontal,
+    intervals,
+    strokes,
+    vertical,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
@@ -23,19 +36,23 @@ _WIDE_ERRORS, _WIDE_KEY = 8, 50
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     rows = {label: row for label, row in overview.table("summary") if row.status == "converged"}
-    if plots.traits.quantile is not None:
+    if not overview.estimator.fits_mean:
         # The loss that chose among them, which has no standard error in the table.
         rows = {label: replace(row, cv_mse=row.cv_pinball, cv_mse_se=np.nan) for label, row in rows.items()}
     scored = {label: row for label, row in rows.items() if np.isfinite(row.cv_mse)}
     if len(scored) > 1 and overview.shown.label in scored:
         if key := _numeric_key(overview):
             yield _error_curve(overview, plots, key, scored)
-            if plots.traits.posterior and np.isfinite(overview.summary.log_evidence or np.nan):
+            if overview.estimator.uncertainty == "posterior" and np.isfinite(overview.summary.log_evidence or np.nan):
                 yield _evidence(overview, key, rows)
         elif len({f"{row.cv_mse:.3g}" for row in scored.values()}) > 1:
-            yield _variant_list(overview, plots, scored)
+            yield _variant_list(overview, scored)
     if len(learning := overview.rows("learning")) > 1:
         yield _learning(learning)
+
+
+def _loss_name(overview: Overview) -> str:
+    return "MSE" if overview.estimator.fits_mean else "pinball loss"
 
 
 def error_axis(title: str, errors: Floats) -> Axis:
@@ -89,8 +106,8 @@ def _key_panel(overview: Overview, key: str, y: Axis, marks: list[Mark]) -> Pane
 def _error_curve(overview: Overview, plots: PlotData, key: str, rows: dict[str, Any]) -> Chart:
     series = _series(overview, key, rows, "train_mse", "cv_mse", "cv_mse_se")
     # The training error is on the scale of the left side, and squared.
-    comparable = plots.untransformed and plots.traits.quantile is None
-    y = error_axis(common.loss_name(plots), np.concatenate([values[2] for values in series.values()]))
+    comparable = plots.untransformed and overview.estimator.fits_mean
+    y = error_axis(_loss_name(overview), np.concatenate([values[2] for values in series.values()]))
     marks: list[Mark] = []
     for colour, (name, values) in zip(COLOURS, series.items(), strict=False):
         if key == "lambda" and not values[0, 0]:
@@ -124,11 +141,11 @@ def _evidence(overview: Overview, key: str, rows: dict[str, Any]) -> Chart:
     return Chart(caption, [_key_panel(overview, key, Axis("log evidence"), marks)])
 
 
-def _variant_list(overview: Overview, plots: PlotData, rows: dict[str, Any]) -> Chart:
+def _variant_list(overview: Overview, rows: dict[str, Any]) -> Chart:
     shown = sorted(rows, key=lambda label: (not rows[label].selected, rows[label].cv_mse))[:_MOST_LISTED]
     shown.sort(key=lambda label: rows[label].cv_mse)
     mean, error = np.array([(rows[label].cv_mse, rows[label].cv_mse_se) for label in shown]).T
-    x = error_axis(f"validation {common.loss_name(plots)}", mean)
+    x = error_axis(f"validation {_loss_name(overview)}", mean)
     ends, chosen = np.column_stack([mean, *error_ends(x, mean, error)]), shown.index(overview.shown.label)
     marks = [*intervals(range(len(shown)), ends, GREY), *intervals([chosen], ends[chosen], BLUE, "selected")]
     alt = "Each variant's validation error and its standard error."

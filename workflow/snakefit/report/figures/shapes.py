@@ -10,8 +10,22 @@ from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
-    BLUE, ORANGE, RED, SILVER, Area, Axis, Cells, Chart, Line, Mark, Panel,
-    band, horizontal, levels_panel, share_values, vertical,
+    BLUE,
+    ORANGE,
+    RED,
+    SILVER,
+    Area,
+    Axis,
+    Cells,
+    Chart,
+    Line,
+    Mark,
+    Panel,
+    band,
+    horizontal,
+    levels_panel,
+    share_values,
+    vertical,
 )  # fmt: skip
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
@@ -36,7 +50,7 @@ def _is_number(value: float | None) -> bool:
 
 
 def _curves(overview: Overview, curves: dict[str, list[Any]]) -> Chart:
-    change, shown = f"change in {overview.labels(overview.left_side)}", list(curves.items())[:_MOST_CURVES]
+    change, shown = f"change in {overview.labels(overview.target)}", list(curves.items())[:_MOST_CURVES]
     panels = []
     for name, rows in shown:
         draw = _curve if any(_is_number(row.value) for row in rows) else _levels
@@ -86,7 +100,7 @@ def _levels(name: str, change: str, rows: list[Any]) -> Panel:
 
 def _pairs(overview: Overview, pairs: dict[tuple[str, str], list[Any]]) -> Chart:
     panels = [_map(overview, rows) for rows in list(pairs.values())[:_MOST_PAIRS]]
-    alt = f"What each pair of predictors adds to {overview.labels.name(overview.left_side)} beyond their own curves."
+    alt = f"What each pair of predictors adds to {overview.labels.name(overview.target)} beyond their own curves."
     reading = "Red adds and blue takes away, on each map's own scale. Blank cells have no rows."
     reading += common.among(len(panels), len(pairs), "pairs.csv has all")
     return Chart(Caption("pairs", "Predictors that act together", alt, reading, "effects"), panels)
@@ -106,7 +120,7 @@ def _map(overview: Overview, rows: list[Any]) -> Panel:
     values[up[seen], across[seen]] = 0.5 + effects[seen] / reach / 2
     marks: list[Mark] = [Cells(x_edges, y_edges, values=values, shades=_DIVERGING)]
     for colour, amount in zip(_DIVERGING, (-reach, 0, reach), strict=True):
-        marks.append(Area([], [], colour, label=overview.labels.amount(rounding.number(amount, 2), overview.left_side)))
+        marks.append(Area([], [], colour, label=overview.labels.amount(rounding.number(amount, 2), overview.target)))
     return Panel(x, y, marks)
 
 

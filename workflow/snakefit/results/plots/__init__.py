@@ -6,11 +6,12 @@ from snakefit.arrays import Integers
 from snakefit.checks.residuals import Residuals
 from snakefit.errors import SnakefitError
 from snakefit.results.plots import curves, paths
+from snakefit.results.plots.coefficients import standardised_coefficients
 from snakefit.results.plots.diagnostics import diagnostics, with_extremes
 from snakefit.results.plots.grid import ReferenceGrid, in_target_units
 from snakefit.results.plots.lessons import lessons
 from snakefit.results.plots.scatter import named, scatter
-from snakefit.results.plots.schemas import PlotData, Traits
+from snakefit.results.plots.schemas import PlotData
 from snakefit.results.results import Results
 from snakefit.validation.variant import Variant
 
@@ -26,10 +27,9 @@ def shown_variant(results: Results) -> Variant:
 
 def plot_data(results: Results) -> PlotData:
     variant = shown_variant(results)
-    estimator, target, candidates = variant.estimator, variant.predictor.target, results.experiment.candidates
-    traits = Traits(estimator.title, estimator.uncertainty == "posterior", estimator.sparse, estimator.quantile)
+    target, candidates = variant.predictor.target, results.experiment.candidates
     untransformed = not any(other.predictor.target.steps for other in results.variants)
-    plots = PlotData(target.name, target.label, [*target.expr.columns, *variant.design.inputs], traits, untransformed)
+    plots = PlotData(target.label, [*target.expr.columns, *variant.design.inputs], untransformed)
     # A curve may leave the domain of its formula, and a diverging path the range of numbers.
     with np.errstate(all="ignore"):
         plots.descents = paths.descent_paths(results.variants)
@@ -72,6 +72,7 @@ def _add_effects(plots: PlotData, results: Results, residuals: Residuals, grid: 
     design = variant.design
     if variant.estimator.learns_basis or design.events:
         return
+    plots.coefficients = standardised_coefficients(results.inference(variant))
     ranked = sorted((row for _, row in results.table("importance", [variant])), key=lambda row: -row.importance)
     names = [row.predictor for row in ranked if row.importance > 0 and row.predictor in design.variables]
     sweeps = [grid.sweep(name) for name in names[: 2 * _MOST_PANELS]]

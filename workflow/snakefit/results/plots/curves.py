@@ -21,7 +21,9 @@ _MOST_REMOVED = 200
 
 
 def effect(results: Results, variant: Variant, grid: ReferenceGrid, sweep: Sweep) -> Effect:
-    bands = results.model(variant).bands(grid.reader(sweep), len(sweep.values))
+    model = results.model(variant)
+    assert model
+    bands = model.bands(grid.reader(sweep), len(sweep.values))
     known = _identified(results, variant, grid, sweep)
     names = ("fit", "ci_low", "ci_high", "pi_low", "pi_high")
     return Effect(sweep, *(np.where(known & np.isfinite(bands[name]), bands[name], np.nan) for name in names))

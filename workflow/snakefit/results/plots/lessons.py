@@ -15,6 +15,7 @@ from snakefit.results.plots.posterior import updates
 from snakefit.results.plots.scatter import MOST_POINTS, scatter
 from snakefit.results.plots.schemas import BasisFunctions, Lessons, PenaltyShape, Split, SplitFit, Sweep
 from snakefit.results.results import Results
+from snakefit.results.squares import scaled_problem
 from snakefit.validation.variant import Variant
 
 _MOST_SEGMENTS = 1000
@@ -108,7 +109,7 @@ def _penalty_shapes(variants: list[Variant]) -> list[PenaltyShape]:
     for variant in variants:
         if not (penalty := variant.fit().penalty) or variant.estimator.learns_basis:
             continue
-        scaled = variant.estimator.scaled(variant.training)
+        scaled = scaled_problem(variant)
         if len(scaled.x_scale) != 2:
             continue
         # A penalty on unscaled coefficients has its familiar shape only in their own units.

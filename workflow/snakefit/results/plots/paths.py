@@ -5,6 +5,7 @@ import numpy as np
 from snakefit.estimators.descent import scaled_objective, unscaled_objective
 from snakefit.results.plots.contours import Plane
 from snakefit.results.plots.schemas import CoefficientPaths, DescentPaths
+from snakefit.results.squares import scaled_problem
 from snakefit.validation.variant import Variant
 
 _MOST_TUNED = 3
@@ -34,7 +35,7 @@ def descent_paths(variants: list[Variant]) -> list[DescentPaths]:
         if not (descent := variant.fit().descent) or not 2 <= len(descent.theta) <= 3:
             continue
         settings, steps, penalty = variant.settings, descent.steps, variant.fit().penalty or 0.0
-        scaled, scales = variant.estimator.scaled(variant.training), settings.descent.scales
+        scaled, scales = scaled_problem(variant), settings.descent.scales
         # A centred intercept is independent of the two slopes, so their plane is exact.
         if len(descent.theta) == 3 and not (scales and scaled.free_intercept):
             continue

@@ -8,6 +8,7 @@ from snakefit.results.plots.curves import DRAWS
 from snakefit.results.plots.grid import ReferenceGrid, in_target_units
 from snakefit.results.plots.scatter import scatter
 from snakefit.results.plots.schemas import Posterior, Sweep, Updates
+from snakefit.results.squares import scaled_problem
 from snakefit.validation.variant import Variant
 
 _SIZES = (2, 5, 20, 100)
@@ -17,7 +18,7 @@ _MOST_TERMS = 6
 def updates(variant: Variant, grid: ReferenceGrid, sweep: Sweep | None) -> Updates:
     """A free intercept has no prior to draw from, so before any row it is the target's mean."""
     training, fit, problem = variant.training, variant.fit(), variant.problem
-    scaled = variant.estimator.scaled(training)
+    scaled = scaled_problem(variant)
     objective, to_scaled, weight = scaled_objective(scaled, fit.penalty or 0.0), scaled.row_map(), scaled.factor.weight
     order = np.random.default_rng(variant.folds.validation.seed).permutation(np.flatnonzero(training.fitted))
     first = problem.weighted_block(order[: max(_SIZES)])[:, [0, *training.places, -1]] @ to_scaled

@@ -179,7 +179,7 @@ class BasisFunctions(Struct):
 class Lessons(Struct):
     # The three rows are the predictor, the target and the fit.
     segments: Floats | None = None
-    # For a few values of the predictor, the three rows are that value, the target, and its density relative to the peak.
+    # For each of a few values of the predictor, three rows: that value, the target, and its relative density.
     noise: list[Floats] = []
     errors: Floats | None = None
     basis: BasisFunctions | None = None
@@ -188,29 +188,20 @@ class Lessons(Struct):
     penalties: list[PenaltyShape] = []
 
 
-class Traits(Struct):
-    """What captions need to know of the shown variant's estimator."""
-
-    title: str
-    posterior: bool
-    sparse: bool
-    quantile: float | None
-
-
 class PlotData(Struct):
     """A part is absent where it does not apply."""
 
-    # The target in its own units, and the left side that was fitted.
-    target: str
-    left_side: str
+    # The formula's left side, or the transform that the method chose.
+    fitted_scale: str
     # The columns that the model uses, which labels must not take apart.
     columns: list[str]
-    traits: Traits
     # Whether every variant fits the target as it is.
     untransformed: bool
     curve: CurveFit | None = None
     predicted: Scatter | None = None
     out_of_fold: bool = False
+    # By term, the largest first: the standardised coefficient and the ends of its interval.
+    coefficients: dict[str, Floats] = {}
     effects: list[Effect] = []
     # The level that each category is held at in `effects`.
     held_at: dict[str, str] = {}

@@ -12,6 +12,7 @@ from snakefit.arrays import Floats
 from snakefit.errors import SnakefitError
 from snakefit.estimators.descent import unscaled_objective
 from snakefit.results.registry import table
+from snakefit.results.squares import Squares, scaled_problem
 from snakefit.validation.variant import Variant
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def matrices(results: Results, variant: Variant) -> Iterator[Entry]:
     if "matrices" not in variant.settings.teach.show:
         return
     training, design, fit, estimator = variant.training, variant.design, variant.fit(), variant.estimator
-    if not estimator.normal_noise or estimator.learns_basis or design.absorbed or len(design.names) > _MOST_COLUMNS:
+    if not isinstance(estimator, Squares) or design.absorbed or len(design.names) > _MOST_COLUMNS:
         raise SnakefitError(
             f"`matrices` under `teach` needs a squared-error method, no `|` and at most {_MOST_COLUMNS} coefficients. "
             "Change that, or remove `matrices` from `show`."
@@ -44,7 +45,7 @@ def matrices(results: Results, variant: Variant) -> Iterator[Entry]:
     working, y = training.block(positions)
     x = working @ training.expansion.to_working
     yield from _entries("X", np.column_stack([x, y + design.target.shift]), rows, [*names, design.target.label])
-    objective = unscaled_objective(estimator.scaled(training), training, fit.penalty or 0.0)
+    objective = unscaled_objective(scaled_problem(variant), training, fit.penalty or 0.0)
     weight = training.factor.weight
     moments = weight * objective.x.T @ objective.y
     yield from _entries("XtX", np.column_stack([weight * objective.x.T @ objective.x, moments]), names, [*names, "Xᵀy"])
