@@ -15,7 +15,7 @@ from snakefit.pipeline.folder import ResultsFolder
 from snakefit.pipeline.pipeline import Pipeline
 
 CONFIG = "config/config.yaml"
-ENDING = {"leaderboard", "report"}
+ENDING = {"leaderboard", "advise", "summarise/line", "summarise/lasso", "report"}
 
 
 def experiment(name):
@@ -41,9 +41,14 @@ def test_snakemake_itself_gives_the_same_bytes_in_another_folder_on_one_core_and
 @pytest.mark.parametrize(
     ("file", "old", "new", "scopes"),
     [
-        (CONFIG, "method: lasso", "method: ridge", {"fit/lasso"}),
+        (CONFIG, "method: lasso", "method: ridge", {"fit/lasso", "advise"}),
         (CONFIG, "seed: 1", "seed: 2", {"clean/first", "fit/line", "predict/line", "leaderboard"}),
-        (CONFIG, "experiments:\n", "experiments:\n  a: {dataset: first, formula: y ~ z}\n", {"fit/a", "leaderboard"}),
+        (
+            CONFIG,
+            "experiments:\n",
+            "experiments:\n  a: {dataset: first, formula: y ~ z}\n",
+            {"fit/a", "leaderboard", "advise"},
+        ),
         (CONFIG, "Tiny", "Small", set()),
         (CONFIG, "svg, pdf", "svg", {"plot"}),
         ("second.csv", "\n0.5,", "\n0.6,", {"read/second", "clean/second", "fit/lasso"}),
@@ -65,7 +70,12 @@ def test_a_large_file_is_read_again_only_for_new_columns_and_that_concerns_no_ot
     for formula, reading in [("y ~ (x)", set()), ("y ~ z", {"read/first", "clean/first"})]:
         before = fingerprints()
         finished.write(CONFIG, re.sub(r"y ~ [^}\n]*}", f"{formula}}}", (finished / CONFIG).read_text()))
-        assert {scope for scope, _ in fingerprints().items() - before.items()} == {"fit/a", "report", *reading}
+        assert {scope for scope, _ in fingerprints().items() - before.items()} == {
+            "fit/a",
+            "advise",
+            "report",
+            *reading,
+        }
 
 
 def test_changed_data_reruns_its_jobs_although_it_is_old_and_the_metadata_is_gone(finished):

@@ -28,7 +28,7 @@ def in_new_python(code):
 def test_the_hashed_code_of_each_job_holds_all_that_it_imports():
     code = """
 import importlib, sys
-for job in "data", "models", "predictions", "ranking", "plots", "publish":
+for job in "data", "models", "predictions", "ranking", "advice", "plots", "publish":
     for name in [name for name in sys.modules if name.startswith("snakefit")]:
         del sys.modules[name]
     importlib.import_module(f"snakefit.pipeline.{job}")

@@ -8,7 +8,7 @@ except ModuleNotFoundError as error:
     raise SystemExit(f"snakefit: {error}. Install snakefit into the environment that runs Snakemake.")
 
 pipeline = snakefile.load_study(workflow, config)
-demands = Demands(pipeline.plan)
+demands = Demands(pipeline)
 
 # The preflight has done their work, so there is nothing to send to a cluster.
 FIRST_JOBS_ARE_LOCAL = not pipeline.as_module
@@ -46,11 +46,19 @@ def predict_file(wildcards):
     return user_file(pipeline.predict_file(wildcards.experiment))
 
 
+def unchanging(path):
+    """A dataset's file, as an experiment's input. Its settings hold the data's hash, so it need not rerun when the table
+    is read again for another experiment's columns."""
+    return path if pipeline.as_module else ancient(path)
+
+
+def audit_of_experiment(wildcards):
+    return unchanging(f"{DATASET}/audit.csv".format(dataset=pipeline.dataset_of(wildcards.experiment)))
+
+
 def experiment_inputs(wildcards):
     work = DATASET_WORK.format(dataset=pipeline.dataset_of(wildcards.experiment))
-    data = [f"{work}/table", f"{work}/selection"]
-    # The settings hold the data's hash. A table that is read again for another experiment's columns is no change.
-    return [settings_file(f"fit/{wildcards.experiment}"), *(data if pipeline.as_module else map(ancient, data))]
+    return [settings_file(f"fit/{wildcards.experiment}"), unchanging(f"{work}/table"), unchanging(f"{work}/selection")]
 
 
 def stages(*rule_names):

@@ -4,6 +4,7 @@ rule design:
         experiment_inputs,
     output:
         stages("design"),
+        f"{EXPERIMENT_WORK}/megabytes",
     log:
         "<results>/logs/design/{experiment}.log",
     localrule: FIRST_JOBS_ARE_LOCAL
@@ -80,25 +81,20 @@ FITTED = stages("design", "remove_outliers", "fit", "cross_validate")
 
 
 rule diagnose:
-    """Test the assumptions, measure each row's influence, and say what matters."""
+    """Test the assumptions, measure each row's influence, and compute what the figures show."""
     input:
         experiment_inputs,
         FITTED,
     output:
         tables("diagnose"),
-        text=report(
-            f"{EXPERIMENT}/summary.txt",
-            caption="../captions/summary.rst",
-            category="Experiments",
-            subcategory="{experiment}",
-            labels={"item": "summary"},
-        ),
         observations=f"{EXPERIMENT}/observations.parquet",
+        diagnoses=f"{EXPERIMENT_WORK}/diagnoses",
+        plots=f"{EXPERIMENT_WORK}/plots",
     log:
         "<results>/logs/diagnose/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: demands.half_threads
+    threads: demands.threads
     resources:
         mem_mb=demands.mem_mb,
     run:

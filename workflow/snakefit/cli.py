@@ -13,6 +13,7 @@ __all__ = ["PROJECT", "main"]
 _CONFIG = Path("config/config.yaml")
 _REFERENCE = ("config/README.md", "config/schema.json")
 _EXAMPLE = ("config/config.yaml", "data/Howell1.csv")
+_MOST_NOTES = 15
 _RUN_HELP = """\
 Run the study in this folder. Only what has changed is made again.
 
@@ -39,6 +40,11 @@ def main() -> None:
     args = parser.parse_args(["run", "--help"] if sys.argv[1:2] == ["run"] else None)
     try:
         args.act(args)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again when it flushes at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (SnakefitError, OSError) as error:
         sys.exit(f"snakefit: {error}")
 
@@ -62,7 +68,23 @@ def _parser() -> argparse.ArgumentParser:
         description=_RUN_HELP,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+
+    predict = commands.add_parser("predict", help="predict for the rows of a table with a saved model")
+    predict.add_argument("model", type=Path, help="a saved model, an experiment's folder, or a results folder")
+    predict.add_argument("table", help="the rows to predict for")
+    predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="where to write (default: CSV, printed)")
+    predict.add_argument(
+        "--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="copy these columns of the table"
+    )
+    predict.add_argument("--explain", action="store_true", help="add each predictor's contribution")
+    predict.set_defaults(act=_predict)
     return parser
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from snakefit.pipeline.predicting import predict_file
+
+    predict_file(args.model, args.table, args.output, args.keep, args.explain)
 
 
 def initialise(table: str | None, target: str | None) -> None:
@@ -75,9 +97,14 @@ def initialise(table: str | None, target: str | None) -> None:
             f"{_CONFIG} already exists, and is left as it is. Move it away, or start in another folder."
         )
     if table and target:
-        from snakefit.pipeline.starter import starter_config
+        from snakefit.pipeline.starter import starter
 
-        files = {_CONFIG: starter_config(table, target).encode()}
+        found = starter(table, target)
+        files = {_CONFIG: found.config.encode()}
+        for note in found.notes[:_MOST_NOTES]:
+            print(f"  {note}")
+        if len(found.notes) > _MOST_NOTES:
+            print(f"  and {len(found.notes) - _MOST_NOTES} more in the config")
     else:
         files = {Path(name): (PROJECT / name).read_bytes() for name in _EXAMPLE}
         for path, content in files.items():

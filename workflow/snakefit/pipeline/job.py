@@ -26,6 +26,7 @@ class Settings(msgspec.Struct, omit_defaults=True):
     # The columns to read. None for all.
     needs: Needs | None = None
     report: Report | None = None
+    experiments: dict[str, ExperimentPlan] = {}
     # For each dataset, its validation and the experiments on it.
     contests: dict[str, tuple[Dataset, list[str]]] = {}
     manifest: Manifest | None = None

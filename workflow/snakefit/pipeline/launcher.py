@@ -18,11 +18,10 @@ PRELOAD = (
     "scipy.linalg",
     "snakefit.pipeline.models",
     "pyarrow.parquet",
+    "scipy.stats",
     "snakefit.pipeline.ranking",
     "snakefit.pipeline.plots",
-    "statsmodels.nonparametric.smoothers_lowess",
-    "scipy.interpolate",
-    "snakefit.report.figures",
+    "snakefit.report.figures.drawing",
     "snakefit.pipeline.publish",
 )
 # Results must not depend on the threads of BLAS.

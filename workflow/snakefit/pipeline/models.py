@@ -7,20 +7,18 @@ import msgspec
 
 from snakefit import storage
 from snakefit.config.dataset import Dataset
-from snakefit.config.report import Report
 from snakefit.data.clean import Selection
 from snakefit.data.folds import Folds
 from snakefit.fitting.memo import Memo
 from snakefit.io import output
 from snakefit.io.table import StoredTable
 from snakefit.pipeline.job import Job
-from snakefit.report.findings import WORDED, advise
-from snakefit.report.overview import Overview
-from snakefit.report.text import plain_summary
 from snakefit.results import diagnosis
+from snakefit.results.plots import plot_data, shown_variant
 from snakefit.results.results import Results
 from snakefit.results.saved.files import FILE_NAME, save_model
-from snakefit.results.tables import TABLES, Labelled
+from snakefit.results.tables import TABLES, Labelled, tables_of
+from snakefit.validation import memory
 from snakefit.validation.grid_search import GridSearch
 
 
@@ -40,57 +38,53 @@ def open_results(job: Job) -> Results:
 
 def design(job: Job) -> None:
     experiment = open_experiment(job)
-    experiment.setups()
+    storage.write_bytes(job.output("megabytes"), b"%d" % memory.megabytes(experiment))
     experiment.memo.save(job.output("design.stage"))
 
 
 def remove_outliers(job: Job) -> None:
-    _finish(job, open_results(job))
+    _finish(job, open_results(job), "remove_outliers")
 
 
 def fit(job: Job) -> None:
-    _finish(job, open_results(job))
+    _finish(job, open_results(job), "fit")
 
 
 def cross_validate(job: Job) -> None:
     results = open_results(job)
     storage.write_bytes(job.output("held_out"), storage.encode(results.experiment.held_out()))
     save_model(results.model(), job.output(FILE_NAME))
-    _finish(job, results)
+    _finish(job, results, "cross_validate")
 
 
 def diagnose(job: Job) -> None:
     results = open_results(job)
-    tables: dict[Path, Labelled] = {path: [] for path in map(Path, job.outputs) if path.suffix == ".csv"}
-
+    tables: dict[str, Labelled] = {name: [] for name in tables_of("diagnose")}
     diagnoses = []
 
     def observations() -> Iterator[output.Block]:
         # Variant by variant, so that each one's residuals are computed once and then dropped.
         for variant in results.variants:
-            for path, table in tables.items():
-                table += results.table(path.stem, [variant])
+            for name, table in tables.items():
+                table += results.table(name, [variant])
             diagnoses.append(diagnosis.diagnose(results, variant))
+            if variant is shown_variant(results):
+                storage.write_bytes(job.output("plots"), storage.encode(plot_data(results)))
             yield from results.observations(variant)
 
     output.write_blocks(job.output("observations.parquet"), observations())
-    for path, table in tables.items():
-        _write(path, table)
-    plan = results.experiment.plan
-    for name, table in advise({plan.name: plan}, {plan.name: diagnoses}, [], Report())[plan.name].items():
-        _write(job.output("summary.txt").with_name(f"{name}.csv"), table)
-    overview = Overview.read(results.experiment.plan, job.output("summary.txt").parent)
-    storage.write_bytes(job.output("summary.txt"), plain_summary(overview).encode())
+    for name, table in tables.items():
+        write_table(job.output(f"{name}.csv"), TABLES[name], table)
+    storage.write_bytes(job.output("diagnoses"), storage.encode(diagnoses))
 
 
-def _finish(job: Job, results: Results) -> None:
-    """Write the tables that the rule names, and what later jobs can reuse."""
-    for path in map(Path, job.outputs):
-        if path.suffix == ".csv":
-            _write(path, results.table(path.stem))
-    results.experiment.memo.save(job.output(f"{job.step.partition('.')[2]}.stage"))
+def _finish(job: Job, results: Results, rule: str) -> None:
+    """Write the rule's tables, and what later jobs can reuse."""
+    for name in tables_of(rule):
+        write_table(job.output(f"{name}.csv"), TABLES[name], results.table(name))
+    results.experiment.memo.save(job.output(f"{rule}.stage"))
 
 
-def _write(path: Path, table: Labelled) -> None:
-    rows = ((label, *msgspec.structs.astuple(row)) for label, row in table)
-    output.write_csv(path, ["variant", *output.header((TABLES | WORDED)[path.stem])], rows)
+def write_table(path: Path, row: type, table: Labelled) -> None:
+    rows = ((label, *msgspec.structs.astuple(values)) for label, values in table)
+    output.write_csv(path, ["variant", *output.header(row)], rows)

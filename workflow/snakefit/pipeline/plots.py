@@ -1,22 +1,15 @@
 """The job that draws an experiment's figures."""
 
 from snakefit import storage
+from snakefit.pipeline.advice import open_overview
 from snakefit.pipeline.job import Job
-from snakefit.pipeline.models import open_results
 from snakefit.report.figures import experiment_charts
 from snakefit.report.figures.drawing import save_charts
-from snakefit.report.labels import Labels
-from snakefit.report.overview import Overview
-from snakefit.results.plots import plot_data
-from snakefit.results.tables import TABLES
+from snakefit.results.plots.schemas import PlotData
 
 
 def plot(job: Job) -> None:
-    results, looks = open_results(job), job.setting("report")
-    plots = plot_data(results)
-    labels = Labels(looks.labels, plots.columns)
-    overview = Overview(
-        results.experiment.plan, lambda name: results.table(name) if name in TABLES else [], labels=labels
-    )
-    with storage.atomic(job.output("figures")) as folder:
-        save_charts(experiment_charts(overview, plots), folder, looks.figures)
+    plots, figures = storage.decode(job.input("plots").read_bytes(), PlotData), job.output("figures")
+    charts = experiment_charts(open_overview(job, figures.parent), plots)
+    with storage.atomic(figures) as folder:
+        save_charts(charts, folder, job.setting("report").figures)

@@ -4,30 +4,40 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakefit.config.plan import Plan
+from snakefit.pipeline.job import ahead
+from snakefit.pipeline.pipeline import Pipeline
+
+# A design that takes this much memory has enough work for two threads, however small its file.
+_WIDE_MEGABYTES = 100
 
 
 @dataclass
 class Demands:
-    plan: Plan
+    pipeline: Pipeline
 
     def threads(self, wildcards: Any) -> int:
-        size = self._megabytes(wildcards)
-        return 1 if size < 20 else 2 if size < 500 else 4
-
-    def half_threads(self, wildcards: Any) -> int:
-        """For the two jobs of an experiment that run side by side."""
-        return max(self.threads(wildcards) // 2, 1)
+        size = self._of_data(wildcards)
+        if size >= 500:
+            return 4
+        return 2 if size >= 20 or self._of_job(wildcards) >= _WIDE_MEGABYTES else 1
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return attempt * round(1000 + 1.5 * self._megabytes(wildcards))
+        return attempt * round(1000 + 1.5 * self._of_data(wildcards) + self._of_job(wildcards))
 
-    def _megabytes(self, wildcards: Any) -> float:
+    def of_design(self, experiment: str) -> int:
+        """In megabytes, as the preflight found or, in a module, the `design` job once it has run."""
+        results, settings = self.pipeline.results, self.pipeline.settings[f"fit/{experiment}"]
+        folders = (ahead(results.store, "models.design", settings), results.root / "work/experiments" / experiment)
+        return next((int(path.read_text()) for folder in folders if (path := folder / "megabytes").exists()), 0)
+
+    def _of_job(self, wildcards: Any) -> int:
+        return self.of_design(experiment) if (experiment := wildcards.get("experiment")) else 0
+
+    def _of_data(self, wildcards: Any) -> float:
         """About the size as text of the data behind a job."""
-        names = dict(wildcards)
-        name = self.plan.experiments[names["experiment"]].dataset if "experiment" in names else names.get("dataset")
-        datasets = [self.plan.datasets[name]] if name else self.plan.datasets.values()
-        return max(_megabytes(Path(dataset.path)) for dataset in datasets)
+        experiment, datasets = wildcards.get("experiment"), self.pipeline.plan.datasets
+        name = self.pipeline.dataset_of(experiment) if experiment else wildcards.get("dataset")
+        return max(_megabytes(Path(datasets[each].path)) for each in ([name] if name else datasets))
 
 
 def _megabytes(path: Path) -> float:

@@ -53,6 +53,7 @@ def scopes(plan: Plan, hashes: dict[str, str | None]) -> dict[str, Settings]:
     return found | {
         "plot": Settings(_code("plots"), report=looks),
         "leaderboard": Settings(_code("ranking"), contests=contests),
+        "advise": Settings(_code("advice"), report=Report(labels=plan.report.labels), experiments=experiments),
         "report": Settings(_code("publish"), manifest=manifest),
     }
 

@@ -3,12 +3,14 @@
 import atexit
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from snakemake.pathvars import Pathvars
 
+from snakefit import limits
 from snakefit.config.nodes import Node, Text, from_python, overlaid, plain, read_yaml
 from snakefit.config.plan import Plan, resolve
 from snakefit.errors import SnakefitError
@@ -16,6 +18,7 @@ from snakefit.parallel import thread_count
 from snakefit.pipeline import launcher
 from snakefit.pipeline.folder import ResultsFolder
 from snakefit.pipeline.pipeline import PATTERN, JobFailed, Pipeline
+from snakefit.pipeline.resources import Demands
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 CLOSING = "work/closing.txt"
@@ -29,7 +32,7 @@ def load_study(workflow: Any, config: dict[str, Any]) -> Pipeline:
     in_charge = workflow.is_main_process and not as_module
     if in_charge and not workflow.output_settings.dryrun:
         launcher.worker()
-    try:
+    with _ending_on_mistakes():
         plan = _read_plan(workflow, config if as_module else None)
         results = ResultsFolder(Path(workflow.modifier.pathvars.apply("<results>")))
         pipeline = Pipeline(plan, results, as_module, only_one_job=not workflow.is_main_process)
@@ -37,10 +40,6 @@ def load_study(workflow: Any, config: dict[str, Any]) -> Pipeline:
         if in_charge:
             _take_charge(workflow, pipeline)
         plan.refuse_problems()
-    except (SnakefitError, JobFailed) as error:
-        raise SystemExit(f"snakefit: {error}") from None
-    except OSError as error:
-        raise SystemExit(f"snakefit: {error}. {_REMEDY}") from None
     return pipeline
 
 
@@ -57,6 +56,7 @@ def run_in_threads(rules: Iterable[Any]) -> None:
 def start(workflow: Any, pipeline: Pipeline) -> None:
     """Before the first job."""
     if workflow.local_exec:
+        _refuse_what_cannot_fit(pipeline, {job.wildcards.get("experiment") for job in workflow.dag.needrun_jobs()})
         # Only a cluster needs its submissions spaced, and the limiter's timer holds up the exit for a second.
         workflow.scheduler.job_rate_limiter = None
     pipeline.results.protect(path for job in workflow.dag.needrun_jobs() for path in job.output)
@@ -67,6 +67,26 @@ def start(workflow: Any, pipeline: Pipeline) -> None:
 def mirror(pipeline: Pipeline) -> None:
     for place in pipeline.results.mirror(pipeline.plan, set(pipeline.fingerprints.values())):
         _say(f"No longer in the config, and moved to {os.path.relpath(place)}")
+
+
+def _refuse_what_cannot_fit(pipeline: Pipeline, experiments: set[str | None]) -> None:
+    for name in sorted(filter(None, experiments)):
+        try:
+            limits.require_memory(Demands(pipeline).of_design(name))
+        except SnakefitError as error:
+            pipeline.plan.complain("experiments", name, "formula", f"in '{name}', {error}")
+    with _ending_on_mistakes():
+        pipeline.plan.refuse_problems()
+
+
+@contextmanager
+def _ending_on_mistakes() -> Iterator[None]:
+    try:
+        yield
+    except (SnakefitError, JobFailed) as error:
+        raise SystemExit(f"snakefit: {error}") from None
+    except OSError as error:
+        raise SystemExit(f"snakefit: {error}. {_REMEDY}") from None
 
 
 def _take_charge(workflow: Any, pipeline: Pipeline) -> None:

@@ -213,7 +213,3 @@ def _text(value: str, in_brackets: bool = False) -> str:
 
 def _list(values: Iterable[str]) -> str:
     return f"[{', '.join(_text(value, in_brackets=True) for value in values)}]"
-
-
-def starter_config(path: str, target: str) -> str:
-    return starter(path, target).config

@@ -10,6 +10,7 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from snakefit import limits
 from snakefit.pipeline import launcher
 from snakefit.pipeline.sources import PROJECT
 
@@ -33,6 +34,9 @@ def run(flags: list[str]) -> bool:
         on_cluster = args.executor not in (None, "local")
         if not on_cluster and args.cores is None and args.jobs is None:
             args.cores = cli.parse_cores("all")
+        if not on_cluster and not any(given.startswith("mem") for given in args.resources.args):
+            # So that wide designs take turns.
+            args.resources["mem_mb"] = limits.machine_megabytes()
         # On a cluster, Snakemake's account is what carries a failed job's log.
         if not (on_cluster or args.dryrun or args.verbose or args.printshellcmds or args.quiet is not None):
             logger.addFilter(_Progress(logger).attach)
