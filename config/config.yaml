@@ -15,6 +15,7 @@ datasets:
   small:
     path: data/Howell1.csv
     sample: 40
+    validation: {holdout: 0.5}
 
 experiments:
   # Among adults a straight line will do, and age and sex add to it.
@@ -47,11 +48,18 @@ experiments:
     formula: height ~ $basis(weight, $size)
     grid: {$basis: [bs, gaussian], $size: [4, 6, 8]}
 
-  # On 40 people degree 9 overfits, unless a penalty holds it back. A prior shows how little is known.
+  # On 40 people a high degree overfits, unless a penalty holds it back. A prior shows how little is known.
+  # docs/teaching.md lists what else `teach` can show.
+  degrees:
+    dataset: small
+    formula: height ~ powers(weight, $degree)
+    grid: {$degree: [1, 3, 9]}
+    teach: {show: [variants]}
   overfitting:
     dataset: small
     formula: height ~ powers(weight, 9)
     grid: {method: [ols, ridge, lasso]}
+    teach: {show: [variants]}
   bayesian:
     dataset: small
     formula: height ~ powers(weight, $degree)

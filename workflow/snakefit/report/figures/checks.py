@@ -11,8 +11,6 @@ from snakefit.report.figures import common
 from snakefit.report.figures.marks import (
     BLUE,
     RED,
-    SILVER,
-    Area,
     Axis,
     Chart,
     Line,
@@ -75,13 +73,13 @@ def _spread(points: Scatter, fitted: str) -> Chart:
     return Chart(Caption("spread", "Equal variance", alt, reading, "checks", "variance"), [panel])
 
 
-def _histogram(bars: Histogram, residual: str) -> Chart:
-    normal = f"normal, mean {rounding.within(bars.mean, bars.sd)} and sd {rounding.number(bars.sd)}"
+def _histogram(found: Histogram, residual: str) -> Chart:
+    normal = f"normal, mean {rounding.within(found.mean, found.sd)} and sd {rounding.number(found.sd)}"
     marks: list[Mark] = [
-        Area(np.repeat(bars.edges, 2), np.pad(np.repeat(bars.counts, 2), 1), SILVER),
-        Line(*bars.normal, label=normal),
+        bars(found.edges, found.counts),
+        Line(*found.normal, label=normal),
     ]
-    rows = Axis("rows", "integer", limits=(0, extent([bars.counts, bars.normal[1]])[1]))
+    rows = Axis("rows", "integer", limits=(0, extent([found.counts, found.normal[1]])[1]))
     alt = "The residuals, with the normal curve fitted to them."
     reading = "The bars should follow the curve, without one long tail."
     caption = Caption("histogram", "Normality", alt, reading, "checks", "normality")

@@ -30,7 +30,7 @@ _MOST_PREDICTORS = 12
 
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
-    if plots.curve:
+    if plots.curve or overview.rows("events"):
         return
     if len(ranked := [row for row in overview.rows("importance") if row.importance > 0]) > 1:
         yield _importance(overview, ranked)
@@ -64,7 +64,7 @@ def _coefficients(overview: Overview, terms: dict[str, Floats]) -> Chart:
     reading = "An interval across zero leaves the sign in doubt." if np.isfinite(ends[:, 1]).any() else ""
     reading += " Terms at zero are left out." if overview.estimator.sparse else ""
     total = sum(1 for row in overview.rows("coefficients") if np.isfinite(row.standardized) and row.estimate)
-    reading += common.among(len(terms), total, "the largest")
+    reading += common.among(len(terms), total, "the largest, without a category's many levels")
     return Chart(Caption("coefficients", "Coefficients", alt, reading.strip(), "effects"), [panel])
 
 

@@ -1,11 +1,10 @@
 """Estimates with their intervals: hypotheses, means, contrasts, subgroups, event studies and quantiles."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from snakefit.arrays import Floats
 from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
@@ -45,10 +44,6 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     for table, draw in drawers.items():
         if rows := [row for row in overview.rows(table) if np.isfinite(row.estimate)]:
             yield draw(overview, rows)
-
-
-def ends(rows: Iterable[Any]) -> Floats:
-    return np.array([(row.estimate, row.ci_low, row.ci_high) for row in rows], float)
 
 
 def _by_term(overview: Overview, rows: list[Any]) -> tuple[dict[str, list[Any]], str]:
@@ -132,7 +127,7 @@ def _event_study(overview: Overview, rows: list[Any]) -> Chart:
     panels = []
     for term, group in groups.items():
         estimated = [row for row in group if not row.reference]
-        periods, (estimate, low, high) = [row.period for row in estimated], ends(estimated).reshape(-1, 3).T
+        periods, (estimate, low, high) = [row.period for row in estimated], ends(estimated).T
         references = [row.period for row in group if row.reference]
         marks: list[Mark] = [
             horizontal(0),

@@ -24,6 +24,9 @@ from snakefit.report.figures.marks import (
 from snakefit.report.overview import Overview, centre
 from snakefit.results.plots.schemas import CurveFit, PlotData, Scatter
 
+# The bands may stretch the axis by this many times the data's range on each side, and are cut off beyond.
+_BAND_ROOM = 3
+
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     if plots.predicted:
@@ -65,7 +68,10 @@ def _fit(overview: Overview, plots: PlotData, curve: CurveFit) -> Chart:
     target, predictor = overview.labels.name(overview.target), overview.labels.name(effect.predictor.name)
     alt = f"The rows' {target} against {predictor}, with the fitted {centre(overview.estimator.quantile)}."
     reading = " ".join(reading for _, reading in bands)
-    return Chart(Caption("fit", "Data and fit", alt, reading, "fit"), [over_data(overview, plots, marks)])
+    panel, (lowest, highest) = over_data(overview, plots, marks), extent([curve.data.y], _BAND_ROOM)
+    held = [curve.data.y, *(np.clip(np.asarray(mark.y, float), lowest, highest) for mark in panel.marks)]
+    panel.y.limits = extent(held)
+    return Chart(Caption("fit", "Data and fit", alt, reading, "fit"), [panel])
 
 
 def _observed_against_predicted(overview: Overview, plots: PlotData, points: Scatter) -> Chart:

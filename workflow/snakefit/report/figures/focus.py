@@ -7,8 +7,7 @@ import numpy as np
 
 from snakefit.report.captions import REFITS, Caption
 from snakefit.report.figures import common
-from snakefit.report.figures.estimates import ends
-from snakefit.report.figures.marks import BLUE, GREEN, ORANGE, PINK, Axis, Chart, Mark, Panel, intervals, vertical
+from snakefit.report.figures.marks import BLUE, GREEN, ORANGE, PINK, Axis, Chart, Mark, Panel, ends, intervals, vertical
 from snakefit.report.overview import Overview, StudyOverview
 
 _MOST_TERMS = 12

@@ -1,6 +1,5 @@
 """Text as outlines, whose size is known before anything is drawn and which look the same on every machine."""
 
-import textwrap
 import warnings
 from functools import cache, lru_cache
 from typing import Any, Literal
@@ -47,13 +46,18 @@ def wrapped(text: str, room: float, most_lines: Literal[1, 2] = 1) -> list[str]:
     if width(text) <= room:
         return [text] if text else []
     for length in range(int(len(text) * room / width(text)), 1, -1):
-        lines = textwrap.wrap(text, length) if most_lines > 1 else [text]
-        if len(lines) >= most_lines:
-            rest = text[text.index(lines[0]) + len(lines[0]) :].strip() if most_lines > 1 else text
-            lines = [*lines[: most_lines - 1], _cut(rest, length)]
+        first, rest = _broken(text, length) if most_lines > 1 else ("", text)
+        lines = [line for line in (first, _cut(rest, length)) if line]
         if max(map(width, lines)) <= room:
             return lines
     return ["…"]
+
+
+def _broken(text: str, length: int) -> tuple[str, str]:
+    """A first line of at most `length` letters, ending with a word where it can, and the rest."""
+    end = max(text.rfind(" ", 0, length + 1), text.rfind("_", 0, length)) + 1
+    end = end if end > length / 3 else length
+    return text[:end].rstrip(), text[end:]
 
 
 def _cut(text: str, length: int) -> str:

@@ -1,8 +1,8 @@
 """What a figure consists of, in the data's own units. Nothing here draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,6 +105,15 @@ def vertical(x: float, colour: str = GREY, label: str = "") -> Line:
 
 def horizontal(y: float, colour: str = GREY, label: str = "") -> Line:
     return Line([-np.inf, np.inf], [y, y], colour, width=0.9, dashes=":" if label else "-", label=label)
+
+
+def bars(edges: Floats, tops: Floats, floor: float = 0.0) -> Area:
+    return Area(np.repeat(edges, 2), np.pad(np.repeat(tops, 2), 1, constant_values=floor), SILVER)
+
+
+def ends(rows: Iterable[Any], field: str = "estimate") -> Floats:
+    """A table's rows as (estimate, low, high)."""
+    return np.array([(getattr(row, field), row.ci_low, row.ci_high) for row in rows], float).reshape(-1, 3)
 
 
 def intervals(places: ArrayLike, rows: ArrayLike, colour: str = BLUE, label: str = "") -> list[Mark]:

@@ -7,6 +7,7 @@ import numpy as np
 from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
+from snakefit.report.figures.errors import ErrorAxis
 from snakefit.report.figures.marks import (
     COLOURS,
     INK,
@@ -21,7 +22,6 @@ from snakefit.report.figures.marks import (
     extent,
     vertical,
 )  # fmt: skip
-from snakefit.report.figures.selection import error_axis, error_ends
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import CoefficientPaths, PlotData
 
@@ -56,9 +56,9 @@ def _panel(overview: Overview, variant: str, y: Axis, marks: list[Mark]) -> Pane
 def _validation_curve(overview: Overview, variant: str) -> Panel:
     rows = [row for label, row in overview.table("path") if label == variant and row.lambda_ > 0]
     x, mean, error = np.array([(row.lambda_, row.cv_mse, row.cv_mse_se) for row in rows]).T
-    y = error_axis("validation MSE", mean)
-    marks = [band(x, *error_ends(y, mean, error)), Line(x, mean)]
-    return _panel(overview, variant, y, [*marks, Dots(x, mean)] if len(x) < _MOST_DOTTED else marks)
+    y = ErrorAxis(overview, mean, "validation ")
+    marks = [band(x, *y.ends(mean, error)), Line(x, y(mean))]
+    return _panel(overview, variant, y.axis, [*marks, Dots(x, y(mean))] if len(x) < _MOST_DOTTED else marks)
 
 
 def _paths(overview: Overview, paths: CoefficientPaths) -> Panel:

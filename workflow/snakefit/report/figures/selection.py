@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from snakefit.arrays import Floats
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
+from snakefit.report.figures.errors import ErrorAxis
 from snakefit.report.figures.marks import (
     BLUE,
     COLOURS,
@@ -30,8 +31,8 @@ from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
 
 _MOST_LISTED = 25
-# Values that span this factor are drawn on a log axis.
-_WIDE_ERRORS, _WIDE_KEY = 8, 50
+# A key whose values span this factor gets a log axis.
+_WIDE_KEY = 50
 
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
@@ -48,24 +49,7 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
         elif len({f"{row.cv_mse:.3g}" for row in scored.values()}) > 1:
             yield _variant_list(overview, scored)
     if len(learning := overview.rows("learning")) > 1:
-        yield _learning(learning)
-
-
-def _loss_name(overview: Overview) -> str:
-    return "MSE" if overview.estimator.fits_mean else "pinball loss"
-
-
-def error_axis(title: str, errors: Floats) -> Axis:
-    errors = errors[np.isfinite(errors)]
-    wide = len(errors) and 0 < _WIDE_ERRORS * errors.min() < errors.max()
-    return Axis(title, "log" if wide else "linear")
-
-
-def error_ends(axis: Axis, mean: Floats, error: Floats) -> tuple[Floats, Floats]:
-    """One standard error each way. On a log axis that is the error of the log, whose bar never reaches zero."""
-    if axis.kind == "log":
-        return mean * np.exp(-error / mean), mean * np.exp(error / mean)
-    return mean - error, mean + error
+        yield _learning(overview, learning)
 
 
 def _numeric_key(overview: Overview) -> str | None:
@@ -107,24 +91,24 @@ def _error_curve(overview: Overview, plots: PlotData, key: str, rows: dict[str, 
     series = _series(overview, key, rows, "train_mse", "cv_mse", "cv_mse_se")
     # The training error is on the scale of the left side, and squared.
     comparable = plots.untransformed and overview.estimator.fits_mean
-    y = error_axis(_loss_name(overview), np.concatenate([values[2] for values in series.values()]))
+    y = ErrorAxis(overview, np.hstack(list(series.values()))[2], pinball=not overview.estimator.fits_mean)
     marks: list[Mark] = []
     for colour, (name, values) in zip(COLOURS, series.items(), strict=False):
         if key == "lambda" and not values[0, 0]:
-            marks.append(horizontal(values[2, 0], colour, ", ".join(filter(None, [name, "λ = 0"]))))
+            marks.append(horizontal(y(values[2])[0], colour, ", ".join(filter(None, [name, "λ = 0"]))))
             values = values[:, 1:]
         x, train, tested, error = values
-        marks += [Line(strokes(x, x), strokes(*error_ends(y, tested, error)), colour, width=1), Dots(x, tested, colour)]
-        marks.append(Line(x, tested, colour, label=name or "validation"))
+        marks += [Line(strokes(x, x), strokes(*y.ends(tested, error)), colour, width=1), Dots(x, y(tested), colour)]
+        marks.append(Line(x, y(tested), colour, label=name or "validation"))
         if comparable:
             marks.append(
-                Line(x, train, colour if name else RED, width=1.1, dashes="--", label="" if name else "training")
+                Line(x, y(train), colour if name else RED, width=1.1, dashes="--", label="" if name else "training")
             )
     name = common.key_name(key)
     alt = f"Validation error with its standard error{', and training error (dashed),' if comparable else ''}"
     reading = "Flexibility lowers the training error, but helps on new rows only while the solid line falls."
     caption = Caption("variants", f"Error against {name}", f"{alt} against {name}.", reading, "selection")
-    return Chart(caption, [_key_panel(overview, key, y, marks)])
+    return Chart(caption, [_key_panel(overview, key, y.axis, marks)])
 
 
 def _evidence(overview: Overview, key: str, rows: dict[str, Any]) -> Chart:
@@ -145,25 +129,25 @@ def _variant_list(overview: Overview, rows: dict[str, Any]) -> Chart:
     shown = sorted(rows, key=lambda label: (not rows[label].selected, rows[label].cv_mse))[:_MOST_LISTED]
     shown.sort(key=lambda label: rows[label].cv_mse)
     mean, error = np.array([(rows[label].cv_mse, rows[label].cv_mse_se) for label in shown]).T
-    x = error_axis(f"validation {_loss_name(overview)}", mean)
-    ends, chosen = np.column_stack([mean, *error_ends(x, mean, error)]), shown.index(overview.shown.label)
+    x = ErrorAxis(overview, mean, "validation ", pinball=not overview.estimator.fits_mean)
+    ends, chosen = np.column_stack([x(mean), *x.ends(mean, error)]), shown.index(overview.shown.label)
     marks = [*intervals(range(len(shown)), ends, GREY), *intervals([chosen], ends[chosen], BLUE, "selected")]
     alt = "Each variant's validation error and its standard error."
     reading = "Further left is better." + common.among(len(shown), len(rows), "the best")
     names = Axis(names=[common.variant_name(overview, label) for label in shown])
-    return Chart(Caption("variants", "The variants", alt, reading, "selection"), [Panel(x, names, marks)])
+    return Chart(Caption("variants", "The variants", alt, reading, "selection"), [Panel(x.axis, names, marks)])
 
 
-def _learning(rows: list[Any]) -> Chart:
+def _learning(overview: Overview, rows: list[Any]) -> Chart:
     n, train, tested, error = np.array([(row.n, row.train_mse, row.cv_mse, row.cv_mse_se) for row in rows]).T
-    y = error_axis("MSE", np.append(train, tested))
+    y = ErrorAxis(overview, np.append(train, tested))
     marks: list[Mark] = [
-        Line(strokes(n, n), strokes(*error_ends(y, tested, error)), width=1),
-        Line(n, tested, label="validation"),
-        Dots(n, tested),
-        Line(n, train, RED, width=1.1, dashes="--", label="training"),
+        Line(strokes(n, n), strokes(*y.ends(tested, error)), width=1),
+        Line(n, y(tested), label="validation"),
+        Dots(n, y(tested)),
+        Line(n, y(train), RED, width=1.1, dashes="--", label="training"),
     ]
     alt = "Errors when fitting to growing shares of the rows."
     reading = "If the validation error is still falling at the right, more rows would help."
     caption = Caption("learning_curve", "Learning curve", alt, reading, "selection")
-    return Chart(caption, [Panel(Axis("training rows", "integer"), y, marks)])
+    return Chart(caption, [Panel(Axis("training rows", "integer"), y.axis, marks)])

@@ -13,7 +13,6 @@ from snakefit.report.figures.marks import (
     BLUE,
     ORANGE,
     RED,
-    SILVER,
     Area,
     Axis,
     Cells,
@@ -24,7 +23,6 @@ from snakefit.report.figures.marks import (
     band,
     horizontal,
     levels_panel,
-    share_values,
     vertical,
 )  # fmt: skip
 from snakefit.report.overview import Overview
@@ -33,6 +31,7 @@ from snakefit.results.plots.schemas import PlotData
 _MOST_CURVES = 12
 _MOST_PAIRS = 6
 _MOST_LEVELS = 12
+_TAIL = 0.005
 _DENSITY_BINS = 40
 _DENSITY_HEIGHT = 0.14
 _DIVERGING = (BLUE, "#f1f1ee", RED)
@@ -50,39 +49,45 @@ def _is_number(value: float | None) -> bool:
 
 
 def _curves(overview: Overview, curves: dict[str, list[Any]]) -> Chart:
-    change, shown = f"change in {overview.labels(overview.target)}", list(curves.items())[:_MOST_CURVES]
+    change = f"change in {overview.labels(overview.target)}"
+    shares = {row.predictor: row.share for row in overview.rows("importance")}
     panels = []
-    for name, rows in shown:
+    for name, rows in list(curves.items())[:_MOST_CURVES]:
         draw = _curve if any(_is_number(row.value) for row in rows) else _levels
-        panels.append(draw(overview.labels(name), change, rows))
-    share_values(panels)
-    for panel, (_, rows) in zip(panels, shown, strict=True):
-        if panel.y.limits and not panel.x.names:
-            panel.y.limits = _add_density(panel, [row for row in rows if _is_number(row.value)], *panel.y.limits)
+        panel = draw(overview.labels(name), change, _without_tails(rows))
+        if name in shares:
+            panel.title = ", ".join(filter(None, [panel.title, f"{_percent(shares[name])} of the importance"]))
+        panels.append(panel)
     alt = f"The {change} from that of the average row as each predictor varies, with its {common.level(overview)} band."
-    reading = "The most important come first, and all share one scale. The grey strip shows where the rows lie."
-    reading += common.among(len(shown), len(curves), "curves.csv has all")
+    reading = "The most important come first, each on its own scale. Grey shows where the central 99% of the rows lie."
+    reading += common.among(len(panels), len(curves), "curves.csv has all")
     return Chart(Caption("curves", "What each predictor does", alt, reading, "effects"), panels)
+
+
+def _percent(share: float) -> str:
+    return rounding.percent(share) if share >= 0.01 else "<1%"
+
+
+def _without_tails(rows: list[Any]) -> list[Any]:
+    """A few extreme rows would take up most of the axis, and set its scale."""
+    shares = np.array([row.share if _is_number(row.value) else 0.0 for row in rows])
+    beyond = np.minimum(np.cumsum(shares), np.cumsum(shares[::-1])[::-1])
+    central = [row for row, tail in zip(rows, beyond, strict=True) if tail >= _TAIL or not _is_number(row.value)]
+    return central if sum(_is_number(row.value) for row in central) > 1 else rows
 
 
 def _curve(name: str, change: str, rows: list[Any]) -> Panel:
     knots = [row for row in rows if _is_number(row.value)]
-    x, effect, low, high = np.array([(row.value, row.effect, row.ci_low, row.ci_high) for row in knots], float).T
+    x, shares = np.array([(row.value, row.share) for row in knots]).T
+    effect, low, high = ends(knots, "effect").T
     marks = [band(x, low, high), horizontal(0), Line(x, effect)]
     marks += [horizontal(row.effect, ORANGE, "where missing") for row in rows if not _is_number(row.value)]
-    return Panel(Axis(name, "date" if knots[0].level else "linear"), Axis(change), marks)
-
-
-def _add_density(panel: Panel, knots: list[Any], low: float, high: float) -> tuple[float, float]:
-    """A histogram below the curve. Returns limits with room for it."""
-    x, shares = np.array([(row.value, row.share) for row in knots]).T
-    edges, height = np.linspace(x[0], x[-1], _DENSITY_BINS + 1), _DENSITY_HEIGHT * (high - low)
+    bottom, top = extent([mark.y for mark in marks])
+    floor = bottom - _DENSITY_HEIGHT * (top - bottom)
+    edges = np.linspace(x[0], x[-1], _DENSITY_BINS + 1)
     counts = np.diff(np.interp(edges, _edges(x), np.append(0, np.cumsum(shares))))
-    tops = low - height + height * counts / (counts.max() or 1)
-    panel.marks.insert(
-        0, Area(np.repeat(edges, 2), np.pad(np.repeat(tops, 2), 1, constant_values=low - height), SILVER)
-    )
-    return low - height, high
+    marks.append(bars(edges, floor + (bottom - floor) * counts / (counts.max() or 1), floor))
+    return Panel(Axis(name, "date" if knots[0].level else "linear"), Axis(change, limits=(floor, top)), marks)
 
 
 def _edges(knots: Floats) -> Floats:
@@ -91,9 +96,9 @@ def _edges(knots: Floats) -> Floats:
 
 def _levels(name: str, change: str, rows: list[Any]) -> Panel:
     shown = sorted(sorted(rows, key=lambda row: -row.share)[:_MOST_LEVELS], key=lambda row: -row.effect)
-    names = [f"{row.level} ({rounding.percent(row.share)})" for row in shown]
+    names = [f"{row.level} ({_percent(row.share)})" for row in shown]
     title = name + (f": the {len(shown)} commonest of {len(rows):,}" if len(rows) > len(shown) else "")
-    panel = levels_panel(names, [(row.effect, row.ci_low, row.ci_high) for row in shown], change, title)
+    panel = levels_panel(names, ends(shown, "effect"), change, title)
     panel.marks.insert(0, vertical(0) if panel.y.names else horizontal(0))
     return panel
 

@@ -75,12 +75,13 @@ def _add_effects(plots: PlotData, results: Results, residuals: Residuals, grid: 
     plots.coefficients = standardised_coefficients(results.inference(variant))
     ranked = sorted((row for _, row in results.table("importance", [variant])), key=lambda row: -row.importance)
     names = [row.predictor for row in ranked if row.importance > 0 and row.predictor in design.variables]
+    # With absorbed effects a prediction's level is that of one unit, and a predictor's spread is mostly not used.
+    if design.absorbed:
+        return
     sweeps = [grid.sweep(name) for name in names[: 2 * _MOST_PANELS]]
-    # With absorbed effects the level of a prediction is that of one unit, and says nothing in general.
-    if not design.absorbed:
-        effects = (curves.effect(results, variant, grid, sweep) for sweep in sweeps[:_MOST_PANELS])
-        plots.effects = [effect for effect in effects if np.isfinite(effect.fit).sum() > 1]
-        plots.held_at = {name: grid.typical_level(name) for name in design.variables if grid.is_category(name)}
+    effects = (curves.effect(results, variant, grid, sweep) for sweep in sweeps[:_MOST_PANELS])
+    plots.effects = [effect for effect in effects if np.isfinite(effect.fit).sum() > 1]
+    plots.held_at = {name: grid.typical_level(name) for name in design.variables if grid.is_category(name)}
     if variant.estimator.fits_mean:
         numeric = [sweep for sweep in sweeps if not sweep.levels][:_MOST_PANELS]
         plots.partial_residuals = [curves.partial_residuals(residuals, grid, sweep, shown) for sweep in numeric]
