@@ -71,7 +71,7 @@ def test_no_model_is_best_when_the_mean_is(study, answers):
 
 
 def test_the_answer_counts_the_rows_used_and_names_what_cost_the_rest(answers):
-    used = "It uses 90 of the file's 120 rows, with 10 left out by the filter `day >= 10`; 20 lost for lack of holey (20)."
+    used = "It uses 90 of the file's 120 rows, with 10 left out by the filter `day >= 10`; 20 lost for lack of holey."
     assert used in answers["dropping"].trust
     assert answers["dropping"].findings[1].startswith("What matters most is a (")
 

@@ -45,7 +45,7 @@ class Answer:
 
 
 def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
-    subject = f"Predicting {study.predicted(contest)} in {contest.dataset}"
+    subject = f"Predicting {study.predicted(contest)}{study.within(contest.dataset)}"
     if not contest.ranked:
         first = study.experiments[contest.standings[0].experiment]
         step = next_step(first, Step("Read the coefficients below, but do not rely on them to predict."))
@@ -178,8 +178,7 @@ def rows_used(model: Overview, study: StudyOverview) -> Iterator[str]:
 def next_step(model: Overview, otherwise: Step) -> Step:
     for finding in model.warnings:
         if finding.remedy:
-            dataset = finding.section == "dataset"
-            place = f"dataset {model.plan.dataset}" if dataset else f"experiment {model.plan.family or model.plan.name}"
+            place = f"dataset {model.plan.dataset}" if finding.section == "dataset" else _experiment(model)
             return Step(finding.remedy, finding.change, place)
     return otherwise
 
@@ -187,5 +186,9 @@ def next_step(model: Overview, otherwise: Step) -> Step:
 def _step_without_findings(model: Overview) -> Step:
     if model.plan.predict:
         return Step(f"Read the predictions for {model.plan.predict} below, each with its interval.")
-    place = f"experiment {model.plan.family or model.plan.name}"
-    return Step("To predict new rows, name the file that holds them.", "predict: new_rows.csv", place)
+    return Step("To predict new rows, name the file that holds them.", "predict: new_rows.csv", _experiment(model))
+
+
+def _experiment(model: Overview) -> str:
+    """One that `each` made has no keys of its own to change."""
+    return f"a new experiment like {model.plan.name}" if model.plan.family else f"experiment {model.plan.name}"

@@ -51,7 +51,7 @@ def method(model: Overview) -> str:
 def method_heading(model: Overview) -> str:
     if model.estimator.quantile is not None:
         return f"Quantile {model.estimator.quantile:g}"
-    return sentence_case(model.estimator.title.removeprefix("the "))
+    return sentence_case(model.estimator.title.removeprefix("the ").removeprefix("an "))
 
 
 def errors(model: Overview) -> str:
@@ -62,6 +62,8 @@ def errors(model: Overview) -> str:
     if model.estimator.uncertainty == "posterior":
         return "posterior standard deviations"
     if isinstance(kind, str):
+        if kind == "classical" and model.estimator.quantile is not None:
+            return "from Powell's kernel sandwich"
         return "classical" if kind == "classical" else f"heteroscedasticity-robust ({kind.upper()})"
     if kind.hac is not None:
         return f"Newey-West with {counted(kind.hac, 'lag')}"
@@ -76,6 +78,8 @@ def errors_heading(model: Overview) -> str:
     if model.estimator.uncertainty == "posterior":
         return "Posterior sd"
     if isinstance(kind, str):
+        if kind == "classical" and model.estimator.quantile is not None:
+            return "Kernel sandwich"
         return "Classical" if kind == "classical" else f"Robust ({kind.upper()})"
     if kind.hac is not None:
         return f"Newey-West ({kind.hac})"
@@ -142,7 +146,7 @@ def checks(model: Overview) -> str:
 
 
 def survival(model: Overview) -> str:
-    moved = {row.term for row in model.rows("sensitivity") if row.sign_changed or row.significance_changed}
+    moved = {row.term for row in model.refits if row.sign_changed or row.significance_changed}
     if moved:
         return f"Sign or significance changes for {counted(len(moved), 'term')}."
     return "Yes: no sign or significance changes."
@@ -151,6 +155,8 @@ def survival(model: Overview) -> str:
 def losses(model: Overview) -> str:
     """The columns that cost rows, the costliest first. The report's table of them lists all."""
     lost = model.costly_columns
+    if len(lost) == 1:
+        return model.labels.name(str(lost[0].column))
     named = [f"{model.labels.name(str(row.column))} ({number(row.rows)})" for row in lost[:_COLUMNS_NAMED]]
     if len(lost) > len(named):
         named.append(counted(len(lost) - len(named), "other column"))

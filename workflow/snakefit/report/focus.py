@@ -5,18 +5,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from snakefit.errors import counted
-from snakefit.inference.schemas import Coefficient
+from snakefit.inference.schemas import Coefficient, Sensitivity
 from snakefit.report import describe
 from snakefit.report.answers import Answer, Step, next_step, rows_used
 from snakefit.report.labels import Labels
 from snakefit.report.overview import Overview, StudyOverview, centre
 from snakefit.report.rounding import interval, level_percent, number, p_equals, signed, within
+from snakefit.report.tables.model import curve_readings
 from snakefit.report.tables.questions import earlier_periods
 from snakefit.report.tables.table import Table, estimates
 from snakefit.results.tables.focus import FocusEffect
 
 # A category with more levels is read from its table.
 _SENTENCES = 4
+_REFITS = {
+    "hc3": "under HC3 errors",
+    "with_flagged": "with the outliers put back",
+    "without_flagged": "without the flagged rows",
+    "huber": "under a Huber fit",
+}
 
 
 class Specification(NamedTuple):
@@ -33,6 +40,29 @@ def focus_answers(study: StudyOverview) -> Iterator[Answer]:
             candidates.setdefault((focus, model.target), []).append(model)
     for (focus, _), models in candidates.items():
         yield _answer(focus, max(models, key=lambda model: _fitness(focus, model)), len(models), study)
+    for model in study.experiments.values():
+        for focus in () if model.has_equation else model.settings.focus:
+            if not candidates.setdefault((focus, model.target), []):
+                candidates[focus, model.target].append(model)
+                yield _curve_answer(focus, model, study)
+
+
+def _subject(focus: str, model: Overview) -> str:
+    return f"The effect of {model.labels.name(focus)} on {model.labels.name(model.target)}"
+
+
+def _curve_answer(focus: str, model: Overview, study: StudyOverview) -> Answer:
+    """For a focus that only a model of curves has."""
+    reading = curve_readings(model).get(focus.strip("`"), "Hardly changes")
+    step = Step("For one estimate with an interval, fit the same formula by least squares.")
+    return Answer(
+        _subject(focus, model),
+        f"{model.labels.name(model.target)} by {model.labels.name(focus)}: {reading[:1].lower()}{reading[1:]}",
+        step,
+        model,
+        [f"This is its curve in `{model.plan.name}`, with the other predictors fixed. It is shrunk towards flat."],
+        trust=list(rows_used(model, study)),
+    )
 
 
 def _effects(focus: str, model: Overview) -> list[FocusEffect]:
@@ -50,8 +80,8 @@ def _fitness(focus: str, model: Overview) -> tuple[bool, bool, int, bool, int]:
 def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> Answer:
     effects, labels = _effects(focus, model), study.labels
     first, *others = effects
-    subject = f"The effect of {labels.name(focus)} on {labels.name(model.target)}"
-    chosen = f", which of {rivals} with this focus controls for most" if rivals > 1 else ""
+    subject = _subject(focus, model)
+    chosen = f", the one with the most controls among the {rivals} that have this focus" if rivals > 1 else ""
     source = f"This is model `{model.plan.name}`{chosen}."
     if model.absorbed:
         source += f" It absorbs the effects of {describe.everything([labels.name(name) for name in model.absorbed])}."
@@ -77,8 +107,8 @@ def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> A
         model,
         findings,
         trust=[*trust, *rows_used(model, study)],
-        figure=figure,
-        of_study=True,
+        figure=figure or model.figure("event_study"),
+        of_study=figure is not None,
         table=_table(subject, specifications, model) if len(specifications) > 1 else None,
     )
 
@@ -141,6 +171,8 @@ def _moderation(effect: FocusEffect, labels: Labels) -> str:
 def _certainty(effect: FocusEffect, model: Overview) -> str:
     if not math.isfinite(effect.estimate):
         return "It is constant within the absorbed effects, or a combination of other terms, so no data could show it."
+    if model.estimator.tuned:
+        return "The penalty pulls this estimate towards zero, and leaves it without an interval."
     if not math.isfinite(effect.ci_low):
         return "This model gives no interval for it, so how far it could be chance is unknown."
     test = f" ({p_equals(effect.p_value)})" if effect.p_value >= 0 else ""
@@ -165,24 +197,29 @@ def _across(term: str, model: Overview, study: StudyOverview) -> Iterator[str]:
     rows = [row for _, row in _specifications(term, model, study)]
     if len(rows) > 1:
         low, high = (pick(rows, key=lambda row: row.estimate) for pick in (min, max))
-        span = f"{within(low.estimate, low.std_error)} to {within(high.estimate, high.std_error)}"
+        error = max(low.std_error, high.std_error)
+        span = f"{within(low.estimate, error)} to {within(high.estimate, error)}"
         sign = "changes sign" if low.estimate < 0 < high.estimate else "keeps its sign"
         bounded = [row for row in rows if math.isfinite(row.ci_low)]
         clear = sum(row.ci_low > 0 or row.ci_high < 0 for row in bounded)
         intervals = f"; {clear} of {counted(len(bounded), 'interval')} exclude zero" if bounded else ""
         name = model.labels.name(term)
         yield f"Across {len(rows)} specifications the coefficient of {name} {sign}, from {span}{intervals}."
-    refits = [row for row in model.rows("sensitivity") if row.term == term and math.isfinite(row.estimate)]
-    if any(row.sign_changed for row in refits):
-        yield "Its sign changes without the flagged rows or under a robust fit."
-    elif any(row.significance_changed for row in refits):
-        yield "Whether its interval excludes zero depends on the errors, the flagged rows or a robust fit."
-    elif len(refits) > 1:
-        yield "Other errors, dropping flagged rows and a robust fit change neither its sign nor that verdict."
+    refits = [row for row in model.refits if row.term == term]
+    if flipped := _refits([row for row in refits if row.sign_changed]):
+        yield f"Its sign changes {flipped}."
+    elif moved := _refits([row for row in refits if row.significance_changed]):
+        yield f"Whether its interval excludes zero changes {moved}."
+    elif refits:
+        yield f"Neither its sign nor whether its interval excludes zero changes {_refits(refits)}."
     for row in [row for row in model.rows("subgroups") if row.term == term and row.equal_p_value >= 0][:1]:
         verdict = "differs" if row.equal_p_value < 1 - model.settings.level else "does not clearly differ"
         column = model.labels.name(model.settings.by or "")
         yield f"It {verdict} between levels of {column} ({p_equals(row.equal_p_value)})."
+
+
+def _refits(rows: list[Sensitivity]) -> str:
+    return " or ".join(_REFITS[row.fit] for row in rows)
 
 
 def _table(subject: str, rows: list[Specification], main: Overview) -> Table:

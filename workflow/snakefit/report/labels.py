@@ -21,7 +21,9 @@ def is_named(term: str, name: str) -> bool:
 
 
 def _uncoded(term: str) -> str:
-    return _CODING.sub(lambda call: call[1].strip("`"), term)
+    """Codings nest, as in relevel(factor(g), 2)."""
+    plain, found = _CODING.subn(r"\1", term)
+    return _uncoded(plain) if found else term
 
 
 def _squeezed(name: str) -> str:
@@ -67,7 +69,9 @@ class Labels:
             case "name":
                 return self.name(piece["name"])
             case "level":
-                return f": {piece['level']}"
+                # A basis numbers its columns, and has no levels.
+                is_index = piece.string[: piece.start()].endswith(")") and piece[0] == f"[{piece['level']}]"
+                return piece[0] if is_index else f": {piece['level']}"
             case "times":
                 return " × "
         return piece["quoted"] or piece[0]

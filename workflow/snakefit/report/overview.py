@@ -17,7 +17,7 @@ from snakefit.config.report import Label
 from snakefit.data import audit
 from snakefit.estimators import estimator_of
 from snakefit.estimators.base import Estimator
-from snakefit.inference.schemas import Facts, Importance, Summary
+from snakefit.inference.schemas import Facts, Importance, Sensitivity, Summary
 from snakefit.io.output import read_csv
 from snakefit.report.captions import CAPTIONS, Caption, Section, read_captions
 from snakefit.report.findings import WORDED
@@ -131,6 +131,16 @@ class Overview:
     def costly_columns(self) -> list[Lost]:
         """Those whose gaps lose rows, the costliest first."""
         return [row for row in self.rows("lost") if row.cause in ("missing", "lag")]
+
+    @cached_property
+    def refits(self) -> list[Sensitivity]:
+        """Without those that only repeat the fit itself, which show nothing."""
+        own = {
+            row.term: (row.n, row.estimate, row.ci_low) for row in self.rows("sensitivity") if row.fit == "as_fitted"
+        }
+        rows = [row for row in self.rows("sensitivity") if math.isfinite(row.estimate + row.ci_low)]
+        distinct = {row.fit for row in rows if (row.n, row.estimate, row.ci_low) != own[row.term]}
+        return [row for row in rows if row.fit in distinct]
 
     @cached_property
     def ranked_predictors(self) -> list[Importance]:
@@ -256,7 +266,7 @@ class StudyOverview:
 
     @cached_property
     def has_focus(self) -> bool:
-        return any(model.rows("focus") for model in self.experiments.values())
+        return any(model.settings.focus for model in self.experiments.values())
 
     @cached_property
     def captions(self) -> list[Caption]:
@@ -273,6 +283,10 @@ class StudyOverview:
     def error(self, contest: Contest, row: Standing) -> str:
         """The one figure by which a model's error is given, with its unit."""
         return self.labels.amount(number(contest.error(row)), contest.target)
+
+    def within(self, dataset: str) -> str:
+        """Names the dataset only where there is more than one."""
+        return f" in {dataset}" if len(self.datasets) > 1 else ""
 
     def predicted(self, contest: Contest) -> str:
         target = self.labels.name(contest.target)

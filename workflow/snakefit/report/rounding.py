@@ -13,7 +13,7 @@ def _absent(value: float | None) -> bool:
 
 def _to_place(value: float, place: int, reference: float) -> str:
     """`value` down to the digit worth 10^place. Very large or small ones get the exponent of `reference`."""
-    if 1e-4 <= reference < 1e9 or not reference:
+    if 1e-6 <= reference < 1e9 or not reference:
         text = f"{round(value, -place) + 0.0:,.{max(-place, 0)}f}"
     else:
         exponent = math.floor(math.log10(reference))

@@ -13,7 +13,7 @@ from snakefit.errors import SnakefitError, listing, suggestion
 from snakefit.inference.schemas import Coefficient
 from snakefit.report import describe
 from snakefit.report.labels import is_named
-from snakefit.report.overview import Overview, StudyOverview, share_rows
+from snakefit.report.overview import Overview, StudyOverview, centre, share_rows
 from snakefit.report.rounding import fixed, number, within
 
 # As many as fit across a page.
@@ -157,8 +157,9 @@ def _facts(keys: PaperTable, models: tuple[Overview, ...], study: StudyOverview)
 
 
 def _notes(models: tuple[Overview, ...], levels: list[float]) -> Iterator[str]:
-    if len(methods := {describe.method_heading(model) for model in models}) == 1:
-        yield f"Method: {methods.pop()}."
+    if len({describe.method_heading(model) for model in models}) == 1:
+        quantile = models[0].estimator.quantile
+        yield f"Fitted by {models[0].estimator.title}" + (f" at the {centre(quantile)}." if quantile else ".")
     if any(model.has_errors for model in models):
         yield "Standard errors are in parentheses."
     if without := [f"({place + 1})" for place, model in enumerate(models) if not model.has_equation]:

@@ -4,7 +4,7 @@ from functools import partial
 
 from snakefit.inference.schemas import Sensitivity
 from snakefit.report.captions import REFITS
-from snakefit.report.findings.schemas import Verdict
+from snakefit.report.findings.schemas import Advice, Verdict
 from snakefit.report.findings.verdicts import TESTS
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import interval, level_percent, number, p_value, percent, within
@@ -28,6 +28,13 @@ def verdicts(model: Overview) -> Table:
         remarks={"Evidence": lambda row: row.detail},
         file="checks.csv",
     )
+
+
+def notes(model: Overview) -> list[Advice]:
+    """The lesser findings that add something to the table of checks."""
+    told = {row.detail for row in model.rows("checks")}
+    lesser = (finding for finding in model.rows("findings") if finding.severity != "warning")
+    return [finding for finding in lesser if finding.remedy or finding.explanation not in told]
 
 
 def residual_tests(model: Overview) -> Table:
@@ -61,10 +68,10 @@ def coverage(model: Overview) -> Table:
             return f"The {QUARTERS[row.quarter]} quarter of predictions"
         return f"{model.labels.name(row.column)}: {row.level}" if row.column else "All"
 
-    source = "out-of-fold errors, here without the rows that they are tried on" if model.calibrated else "normal theory"
+    source = "the out-of-fold errors of other rows" if model.calibrated else "normal theory"
     return Table(
         "Coverage of prediction intervals",
-        model.rows("coverage"),
+        sorted(model.rows("coverage"), key=lambda row: row.column is not None),
         {"Held-out rows": which},
         {
             "Count": lambda row: number(row.n),
@@ -77,10 +84,11 @@ def coverage(model: Overview) -> Table:
 
 def sensitivity(model: Overview) -> Table:
     by_term: dict[str, dict[str, Sensitivity]] = {}
-    for row in model.rows("sensitivity"):
+    rows = [row for row in model.rows("sensitivity") if row.fit == "as_fitted"] + model.refits if model.refits else []
+    for row in rows:
         by_term.setdefault(row.term, {})[row.fit] = row
-    moved = {row.term for row in model.rows("sensitivity") if row.sign_changed or row.significance_changed}
-    refits = dict.fromkeys(row.fit for row in model.rows("sensitivity"))
+    moved = {row.term for row in rows if row.sign_changed or row.significance_changed}
+    refits = dict.fromkeys(row.fit for row in rows)
 
     def cell(refit: str, term: str) -> str:
         if not (row := by_term[term].get(refit)):

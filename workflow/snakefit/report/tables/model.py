@@ -6,14 +6,14 @@ from snakefit.errors import counted
 from snakefit.inference.schemas import Coefficient, Effect
 from snakefit.report import describe
 from snakefit.report.overview import Overview
-from snakefit.report.rounding import fixed, interval, number, percent, signed, within
+from snakefit.report.rounding import fixed, interval, number, p_value, percent, signed, within
 from snakefit.report.tables.table import Table, estimates
 
 # A longer table is not read in the formula's order, so its largest terms go first.
 _TERMS_IN_ORDER = 15
 _SHAPES = {
-    "rising": "Rises by {size} from {lowest} to {highest}",
-    "falling": "Falls by {size} from {highest} to {lowest}",
+    "rising": "Rises by {size} as {name} goes from {lowest} to {highest}",
+    "falling": "Falls by {size} as {name} goes from {highest} to {lowest}",
     "peak": "Peaks at {highest}, {size} above its lowest, at {lowest}",
     "valley": "Dips at {lowest}, {size} below its highest, at {highest}",
     "wavy": "Goes up and down by {size}: lowest at {lowest}, highest at {highest}",
@@ -23,7 +23,7 @@ _SHAPES = {
 
 
 def importance(model: Overview) -> Table:
-    readings = _effect_readings(model) if model.has_equation else _curve_readings(model)
+    readings = _effect_readings(model) if model.has_equation else curve_readings(model)
     return Table(
         "What matters most",
         model.ranked_predictors if len(model.ranked_predictors) > 1 or not model.has_equation else [],
@@ -31,15 +31,19 @@ def importance(model: Overview) -> Table:
         {"Share": lambda row: percent(row.share), "Importance": lambda row: number(row.importance)},
         {f"What {model.labels.name(model.target)} does": lambda row: readings.get(row.predictor, "")},
         note=f"Importance is the sd of a predictor's contribution to the fit of {model.labels(model.left_side)}. "
-        "Predictors that overlap share theirs, and none is thereby shown to be a cause.",
+        "Predictors that overlap share theirs, and none is thereby shown to be a cause."
+        + ("" if model.has_equation else " Each curve is read over the central 90% of the rows."),
         file="importance.csv",
     )
 
 
-def _curve_readings(model: Overview) -> dict[str, str]:
+def curve_readings(model: Overview) -> dict[str, str]:
     return {
         row.first: _SHAPES[row.shape].format(
-            size=model.labels.amount(number(row.difference), model.target), lowest=row.lowest, highest=row.highest
+            name=model.labels.name(row.first),
+            size=model.labels.amount(number(row.difference), model.target),
+            lowest=row.lowest,
+            highest=row.highest,
         )
         for row in model.rows("terms")
         if row.shape
@@ -92,7 +96,9 @@ def coefficients(model: Overview) -> Table:
         rows,
         {"Term": lambda row: model.labels(row.term)},
         {
-            **estimates(model.settings.level),
+            **estimates(model.settings.level, tested=False),
+            "t": lambda row: fixed(row.statistic, 2),
+            "p": lambda row: p_value(row.p_value),
             "Kept in folds": lambda row: percent(kept.get(row.term)),
             "Standardised": lambda row: fixed(row.standardized, 2),
         },

@@ -2,6 +2,7 @@
 
 import math
 
+from snakefit.errors import shortened
 from snakefit.report import describe
 from snakefit.report.overview import Contest, Overview, StudyOverview, share_rows
 from snakefit.report.rounding import fixed, number, p_value, percent, within
@@ -14,8 +15,7 @@ def leaderboard(contest: Contest, study: StudyOverview) -> Table:
         if row.experiment == BASELINE:
             return f"The training rows' {contest.guess}"
         overview = study.experiments[row.experiment]
-        variant = f", {row.variant}" if row.variant and len(overview.plan.variants) > 1 else ""
-        return f"{describe.method_heading(overview)}{variant}"
+        return f"{describe.method_heading(overview)}: {shortened(overview.settings.formula, 70)}"
 
     def rows_used(row: Standing) -> str:
         return "" if row.experiment == BASELINE else number(study.experiments[row.experiment].summary.n)
@@ -25,7 +25,7 @@ def leaderboard(contest: Contest, study: StudyOverview) -> Table:
     scheme = describe.validation(study.manifest.datasets[contest.dataset].validation, study.models_of(contest.dataset))
     notes = [scheme, *(row.note for row in contest.ranked[:1] if row.note)]
     return Table(
-        f"Held-out errors for {study.predicted(contest)} in {contest.dataset}",
+        f"Held-out errors for {study.predicted(contest)}{study.within(contest.dataset)}",
         contest.standings,
         {"Experiment": lambda row: row.experiment},
         {
