@@ -17,9 +17,10 @@ from snakefit.report.figures.marks import (
     Mark,
     Panel,
     band,
+    bars,
     extent,
     horizontal,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import Histogram, Influence, PlotData, Quantiles, Scatter
 

@@ -22,7 +22,7 @@ from snakefit.report.figures.marks import (
     listing,
     share_values,
     strokes,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview, centre
 from snakefit.results.plots.schemas import Effect, PlotData
 

@@ -19,12 +19,13 @@ from snakefit.report.figures.marks import (
     Mark,
     Panel,
     band,
+    ends,
     horizontal,
     listing,
     share_values,
     strokes,
     vertical,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
 

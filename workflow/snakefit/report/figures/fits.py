@@ -20,7 +20,7 @@ from snakefit.report.figures.marks import (
     Panel,
     band,
     extent,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview, centre
 from snakefit.results.plots.schemas import CurveFit, PlotData, Scatter
 

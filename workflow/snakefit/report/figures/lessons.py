@@ -29,7 +29,7 @@ from snakefit.report.figures.marks import (
     horizontal,
     strokes,
     vertical,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import BasisFunctions, CurveFit, PenaltyShape, PlotData, Split, Updates
 

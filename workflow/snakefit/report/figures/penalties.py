@@ -21,7 +21,7 @@ from snakefit.report.figures.marks import (
     band,
     extent,
     vertical,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import CoefficientPaths, PlotData
 

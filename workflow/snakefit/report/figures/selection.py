@@ -26,7 +26,7 @@ from snakefit.report.figures.marks import (
     intervals,
     strokes,
     vertical,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
 

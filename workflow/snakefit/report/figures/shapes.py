@@ -21,10 +21,13 @@ from snakefit.report.figures.marks import (
     Mark,
     Panel,
     band,
+    bars,
+    ends,
+    extent,
     horizontal,
     levels_panel,
     vertical,
-)  # fmt: skip
+)
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
 
