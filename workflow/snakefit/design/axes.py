@@ -16,7 +16,9 @@ _EVEN_SHARE = 0.3
 # A trend goes on for this share of the training range beyond each end, and then stops.
 _REACH = 0.1
 # An extreme value is absurd when the gap before it is this many times the range of all the values up to it.
-_ABSURD_GAP = 4
+_ABSURD_GAP = 2
+# More rows than this at one end are a part of the data, however far out.
+_ABSURD_ROWS, _ABSURD_SHARE = 5, 0.01
 
 
 class Place(NamedTuple):
@@ -33,6 +35,8 @@ class Axis(msgspec.Struct):
     # Empty for a category. The first and the last lie beyond the training range.
     knots: Floats
     shares: Floats
+    # A number beyond these counts as missing. They are finite on a side where training values were absurd.
+    limits: tuple[float, float] = (-math.inf, math.inf)
 
     @property
     def size(self) -> int:
@@ -41,7 +45,7 @@ class Axis(msgspec.Struct):
     def place(self, read: Reader) -> Place:
         if isinstance(self.feature, Category):
             return Place(codes := self.feature.codes(read) % self.size, np.broadcast_to(0.0, len(codes)))
-        return _place(numbers(self.feature.expr, read), self.knots)
+        return _place(numbers(self.feature.expr, read), self.knots, self.limits)
 
     def outside(self, read: Reader) -> Mask:
         values = numbers(self.feature.expr, read)
@@ -49,7 +53,8 @@ class Axis(msgspec.Struct):
         return beyond if self.shares[-1] else beyond | np.isnan(values)
 
 
-def _place(values: Floats, knots: Floats) -> Place:
+def _place(values: Floats, knots: Floats, limits: tuple[float, float]) -> Place:
+    missing = np.flatnonzero(~((limits[0] <= values) & (values <= limits[1])))
     values = np.clip(values, knots[0], knots[-1])
     # Counting the few knots below each value is several times faster than a binary search.
     lower = np.zeros(len(values), np.uint8)
@@ -57,7 +62,6 @@ def _place(values: Floats, knots: Floats) -> Place:
         lower += (values >= knot).view(np.uint8)
     lower = lower.astype(np.intp)
     fraction = (values - knots.take(lower)) / np.diff(knots).take(lower)
-    missing = np.flatnonzero(np.isnan(values))
     lower[missing], fraction[missing] = len(knots), 0
     return Place(lower, fraction)
 
@@ -69,16 +73,19 @@ def learn_axis(feature: Feature, read: Reader, most_knots: int) -> Axis:
         return Axis(feature, np.empty(0), counts / counts.sum())
     values = numbers(feature.expr, read)
     distinct, counts = np.unique(values, return_counts=True)
-    finite = np.isfinite(distinct)
-    knots = _knots(distinct[finite], counts[finite], most_knots) if finite.any() else np.arange(-1.0, 2)
-    shares = tabulate([_place(distinct, knots)], (len(knots) + 1,), counts / len(values))
-    return Axis(Numeric(feature.expr), knots, shares)
-
-
-def _knots(distinct: Floats, counts: Integers, most: int) -> Floats:
-    low, high = plausible_range(distinct)
+    finite = distinct[known := np.isfinite(distinct)]
+    low, high = plausible_range(finite, counts[known]) if len(finite) else (0.0, 0.0)
+    # Halfway across the gaps.
+    limits = (low + finite[finite < low].max(initial=-np.inf)) / 2, (high + finite[finite > high].min(initial=np.inf)) / 2
     plausible = (low <= distinct) & (distinct <= high)
-    knots, counts = distinct[plausible], counts[plausible]
+    knots = _knots(distinct[plausible], counts[plausible], most_knots) if len(finite) else np.arange(-1.0, 2)
+    shares = tabulate([_place(distinct, knots, limits)], (len(knots) + 1,), counts / len(values))
+    return Axis(Numeric(feature.expr), knots, shares, limits)
+
+
+def _knots(knots: Floats, counts: Integers, most: int) -> Floats:
+    """From the distinct values."""
+    low, high = knots[0], knots[-1]
     if len(knots) > most:
         ranks = np.cumsum(counts) - counts / 2
         blend = (1 - _EVEN_SHARE) * (ranks - ranks[0]) / np.ptp(ranks) + _EVEN_SHARE * (knots - low) / (high - low)
@@ -87,18 +94,19 @@ def _knots(distinct: Floats, counts: Integers, most: int) -> Floats:
     return np.concatenate([[low - reach], knots, [high + reach]])
 
 
-def plausible_range(distinct: Floats) -> tuple[float, float]:
+def plausible_range(distinct: Floats, counts: Integers) -> tuple[float, float]:
     """The range of sorted distinct values without the few that lie far from all others, as 9999 among ages."""
-    # Among the outermost distinct values, with at least two left in the middle.
-    few = min(2 + len(distinct) // 100, (len(distinct) - 2) // 2)
-    if few < 1:
+    rare = np.clip(_ABSURD_SHARE * counts.sum(), 1, _ABSURD_ROWS)
+    first = np.count_nonzero(np.cumsum(counts[:_ABSURD_ROWS]) <= rare)
+    last = len(distinct) - 1 - np.count_nonzero(np.cumsum(counts[::-1][:_ABSURD_ROWS]) <= rare)
+    if first >= last:
         return distinct[0], distinct[-1]
-    return -_last_plausible(-distinct[::-1], few), _last_plausible(distinct, few)
+    low = -_last_plausible(-distinct[first::-1], -distinct[last])
+    return low, _last_plausible(distinct[last:], distinct[first])
 
 
-def _last_plausible(ascending: Floats, few: int) -> float:
-    tail = ascending[-few - 1 :]
-    absurd = np.diff(tail) > _ABSURD_GAP * (tail[:-1] - ascending[few])
+def _last_plausible(tail: Floats, other_end: float) -> float:
+    absurd = np.diff(tail) > _ABSURD_GAP * (tail[:-1] - other_end)
     return tail[absurd.argmax()] if absurd.any() else tail[-1]
 
 

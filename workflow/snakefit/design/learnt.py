@@ -37,15 +37,14 @@ class Effect(msgspec.Struct):
         return interpolate([places[axis] for axis in self.axes], self.table)
 
 
-def columns_at(terms: Sequence[Columns], places: Sequence[Place]) -> Floats:
-    """Xᵀ on the placed rows."""
-    widths = [functions[0].shape[1] for _, functions in terms]
-    out = np.empty((sum(widths), len(places[0].lower) if places else 0))
-    for (axes, functions), end, width in zip(terms, np.cumsum(widths), widths, strict=True):
-        if width:
+def fill_columns(terms: Sequence[Columns], places: Sequence[Place], out: Floats) -> None:
+    """Write Xᵀ on the placed rows."""
+    start = 0
+    for axes, functions in terms:
+        if width := functions[0].shape[1]:
             factors = (interpolate([places[axis]], values.T) for axis, values in zip(axes, functions, strict=True))
-            out[end - width : end] = reduce(np.multiply, factors)
-    return out
+            out[start : start + width] = reduce(np.multiply, factors)
+            start += width
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
@@ -89,8 +88,9 @@ class LearntBasis(msgspec.Struct):
         places, total = self.places(read), np.zeros(n_rows)
         terms = [(effect.axes, effect.functions) for effect in self.effects]
         for rows in row_blocks(n_rows, _BLOCK_ROWS):
-            columns = columns_at(terms, [Place(lower[rows], fraction[rows]) for lower, fraction in places])
-            total[rows] = np.square(root[0] + columns.T @ root[1:]).sum(axis=1)
+            columns = np.ones((len(root), rows.stop - rows.start))
+            fill_columns(terms, [Place(lower[rows], fraction[rows]) for lower, fraction in places], columns[1:])
+            total[rows] = np.square(columns.T @ root).sum(axis=1)
         for effect in self.effects:
             if effect.variances is not None:
                 total += interpolate([places[effect.axes[0]]], effect.variances)

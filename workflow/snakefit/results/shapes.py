@@ -19,6 +19,8 @@ _GRID = 24
 _TAIL = 0.05
 # A turn of less than this share of a curve's range is not worth a word.
 _SMALL_TURN = 0.15
+# In sds. It is more than a band's, because every node of every predictor is a chance to exceed it.
+_BEYOND_NOISE = 2.5
 
 
 @dataclass
@@ -93,13 +95,13 @@ class Shapes:
 
     def curve(self, effect: Effect) -> tuple[Floats, Floats, Floats]:
         """The effect at each node, and the ends of its band."""
-        margin = self._margin(effect)
+        margin = critical_value(self._variant.settings.level, self._fit.df) * self._sds(effect)
         centre, *ends = (self._change(effect.table + sign * margin) for sign in (0, -1, 1))
         return centre, np.minimum(*ends), np.maximum(*ends)
 
     def is_flat(self, effect: Effect, nodes: Nodes) -> bool:
-        """Whether its band holds zero wherever most rows lie."""
-        return bool(np.all((np.abs(effect.table) <= self._margin(effect))[nodes.indices[nodes.usual]]))
+        """Whether noise could account for it wherever most rows lie."""
+        return bool(np.all((np.abs(effect.table) <= _BEYOND_NOISE * self._sds(effect))[nodes.indices[nodes.usual]]))
 
     def grid(self, pair: Effect) -> tuple[Nodes, Nodes, Floats, Floats]:
         """The nodes of a pair's map, what it adds to the two curves there, and the shares of the rows."""
@@ -120,12 +122,11 @@ class Shapes:
 
         return np.maximum(np.sum(list(problem.map(count, training.kept)), axis=0), 0) / training.n
 
-    def _margin(self, effect: Effect) -> Floats:
+    def _sds(self, effect: Effect) -> Floats:
         variances = np.square(effect.functions[0] @ self._roots[effect.axes]).sum(axis=1)
         if effect.variances is not None:
             variances += effect.variances
-        sd, df = self._fit.noise
-        return critical_value(self._variant.settings.level, df) * sd * np.sqrt(variances)
+        return self._fit.sigma * np.sqrt(variances)
 
     def _change(self, effects: Floats) -> Floats:
         basis, smear = self.basis, self._variant.predictor.smear

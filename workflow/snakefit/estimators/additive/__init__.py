@@ -32,7 +32,7 @@ class Additive(Estimator):
         most_knots = int(np.clip(training.n**0.45, _FEWEST_KNOTS, _MOST_KNOTS))
         axes = [learn_axis(feature, read, most_knots) for feature in training.design.features]
         y = numbers(typed.expr, read)
-        low, high = plausible_range(np.unique(y))
+        low, high = plausible_range(*np.unique(y, return_counts=True))
         rows = Rows(problem.reader, positions, axes, np.clip(y, low, high), weights / weights.mean())
 
         sample = rows if len(rows) <= _SEARCH_ROWS else rows.subset(_evenly_spread(rows, _SEARCH_ROWS))

@@ -19,15 +19,15 @@ class Matrix:
         self._rows, self.roots = rows, np.sqrt(rows.weights)
         self._columns, self._gram = np.empty((MOST_COLUMNS + 1, len(rows))), np.empty((MOST_COLUMNS + 1,) * 2)
         self._columns[0], self._gram[0, 0] = self.roots, rows.weights.sum()
-        self._slots: dict[tuple[int, int], int] = {}
+        self._slots: dict[tuple[tuple[int, ...], int], int] = {}
         self._order, self._filled = [0], 1
 
     def update(self, terms: list[Term]) -> None:
-        wanted = [(index, column) for index, term in enumerate(terms) for column in term.columns.tolist()]
+        wanted = [(term.axes, column) for term in terms for column in term.columns.tolist()]
         self._slots = {key: self._slots[key] for key in wanted if key in self._slots}
         missing = [
-            replace(term, columns=np.array([c for c in term.columns.tolist() if (index, c) not in self._slots], int))
-            for index, term in enumerate(terms)
+            replace(term, columns=np.array([c for c in term.columns.tolist() if (term.axes, c) not in self._slots], int))
+            for term in terms
         ]
         new = self._rows.columns([(term.axes, term.functions) for term in missing])
         new *= self.roots

@@ -9,7 +9,7 @@ import numpy as np
 from snakefit.arrays import Floats, Integers
 from snakefit.data.evaluate import Reader
 from snakefit.design.axes import Axis, Place, interpolate, tabulate
-from snakefit.design.learnt import Columns, columns_at, row_blocks
+from snakefit.design.learnt import Columns, fill_columns, row_blocks
 from snakefit.estimators.additive.priors import Term, pieces
 
 _BLOCK_ROWS, _BLOCK_CELLS = 1 << 15, 1 << 21
@@ -49,8 +49,10 @@ class Rows:
 
     def columns(self, terms: Sequence[Columns]) -> Floats:
         """Xᵀ, whole."""
-        blocks = [columns_at(terms, places) for _, places in self.blocks()]
-        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+        out = np.empty((sum(functions[0].shape[1] for _, functions in terms), len(self)))
+        for rows, places in self.blocks():
+            fill_columns(terms, places, out[:, rows])
+        return out
 
     def described(self, terms: list[Term], theta: Floats) -> tuple[Floats, Floats, Floats]:
         """[1 X] · theta, and the mean and the sd of each term's part of it."""

@@ -16,6 +16,8 @@ from snakefit.design.target import Step, Target
 # How far the point lies beyond the end of the range, in distances from that end to the mean.
 _BELOW = 2.0 ** np.arange(2, -13, -1)
 _ABOVE = np.array([3, 1, 0.3])
+# In log likelihood.
+_CLEARLY = 3.0
 
 
 @dataclass
@@ -36,6 +38,9 @@ class Scale:
         # In units of the range, so that no square overflows.
         span = np.ptp(left)
         return Scale(self.sign, self.origin, left.mean(), span * np.std(left / span) if span else 1.0)
+
+    def log_jacobian(self, y: Floats) -> float:
+        return -len(y) * np.log(self.sd) - (np.log(np.abs(y - self.origin)).sum() if self.sign else 0)
 
     def expected(self, fitted: Floats, residuals: Floats) -> Floats:
         """The mean of y, by Duan's smearing."""
@@ -70,11 +75,14 @@ def candidates(y: Floats, fixed: bool) -> list[Scale]:
 
 
 def best_scale(scales: list[Scale], y: Floats, weights: Floats, errors: Floats) -> Scale:
-    """The one that predicts best in the target's own units, given left-out errors on each scale (columns)."""
+    """The one that predicts best in the target's own units, given left-out errors on each scale (columns).
 
-    def loss(scale: Scale, errors: Floats) -> float:
+    The identity is the easiest to read, so it is left only for a scale on which the errors are clearly more likely.
+    """
+    losses, likelihoods = np.empty((2, len(scales)))
+    for index, (scale, error) in enumerate(zip(scales, errors.T, strict=True)):
         target = scale.apply(y)
-        fitted = np.clip(target - errors, target.min(), target.max())
-        return weights @ ((scale.expected(fitted, target - fitted) - y) / scales[0].sd) ** 2
-
-    return scales[int(np.argmin(list(map(loss, scales, errors.T))))]
+        fitted = np.clip(target - error, target.min(), target.max())
+        losses[index] = weights @ ((scale.expected(fitted, target - fitted) - y) / scales[0].sd) ** 2
+        likelihoods[index] = scale.log_jacobian(y) - len(y) / 2 * np.log(weights @ error**2)
+    return scales[losses.argmin() if likelihoods.max() > likelihoods[0] + _CLEARLY else 0]

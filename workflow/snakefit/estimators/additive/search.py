@@ -20,6 +20,8 @@ _PAIR_ROUNDS = 2
 _STEPS = 4
 # In sds of the noise, so that normal noise is all but untouched.
 _HUBER = 4.0
+# A pair stays if it explains this many times what noise would with its degrees of freedom.
+_WORTHWHILE = 1.5
 # A leverage is held this far below 1, where a left-out error would be rounding over rounding.
 _LEAST_SPARE = 0.01
 # Below this mean leverage, the mean stands for each row's own.
@@ -56,12 +58,13 @@ class Search:
         for rounds_left in range(_PAIR_ROUNDS, 0, -1):
             pairs = {term.axes for term in self.terms[len(self._margins) :]}
             room = math.ceil((most_pairs - len(pairs)) / rounds_left)
-            found = promising_pairs(self.rows, self._margins, self._strengths(), self._residuals, pairs) if room else []
+            found = promising_pairs(self.rows, self._margins, self._strengths()[: len(self._margins)], self._residuals, pairs) if room else []
             if not found:
                 break
             self.terms += [Term.of({axis: self._margins[axis] for axis in pair}, self.noise) for pair in found[:room]]
             self._tune()
         self._choose_scale()
+        self._drop_weak_pairs()
         self._tune()
 
     def posterior(self, weight: float = 1.0) -> Posterior:
@@ -73,11 +76,17 @@ class Search:
         return np.concatenate([[], *(term.priors for term in self.terms)])
 
     def _strengths(self) -> Floats:
-        """The sum of squares of each predictor's own term."""
+        """The sum of squares of each term."""
         theta, columns = self.current.mean, by_term(self.terms, np.arange(len(self.current.mean)))
-        return np.array(
-            [theta[own] @ self._gram[np.ix_(own, own)] @ theta[own] for own in columns[: len(self._margins)]]
-        )
+        return np.array([theta[own] @ self._gram[np.ix_(own, own)] @ theta[own] for own in columns])
+
+    def _drop_weak_pairs(self) -> None:
+        judged = zip(self.terms, self._strengths(), by_term(self.terms, self.current.edf), strict=True)
+        self.terms = [
+            term
+            for term, strength, edf in judged
+            if len(term.axes) == 1 or strength > _WORTHWHILE * self.noise * edf.sum()
+        ]
 
     def _first_terms(self) -> list[Term]:
         """Those that go with the target start with more variance, and so get columns when not all can."""
