@@ -76,7 +76,10 @@ def learn_axis(feature: Feature, read: Reader, most_knots: int) -> Axis:
     finite = distinct[known := np.isfinite(distinct)]
     low, high = plausible_range(finite, counts[known]) if len(finite) else (0.0, 0.0)
     # Halfway across the gaps.
-    limits = (low + finite[finite < low].max(initial=-np.inf)) / 2, (high + finite[finite > high].min(initial=np.inf)) / 2
+    limits = (
+        (low + finite[finite < low].max(initial=-np.inf)) / 2,
+        (high + finite[finite > high].min(initial=np.inf)) / 2,
+    )
     plausible = (low <= distinct) & (distinct <= high)
     knots = _knots(distinct[plausible], counts[plausible], most_knots) if len(finite) else np.arange(-1.0, 2)
     shares = tabulate([_place(distinct, knots, limits)], (len(knots) + 1,), counts / len(values))

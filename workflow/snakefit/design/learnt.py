@@ -30,7 +30,7 @@ class Effect(msgspec.Struct):
     edf: float
     # Its sd over the training rows.
     sd: float
-    # For levels without a column, the variance of their effect over that of the noise.
+    # At each node of a single axis, the variance that its columns do not hold, over that of the noise.
     variances: Floats | None = None
 
     def at(self, places: Sequence[Place]) -> Floats:

@@ -26,7 +26,9 @@ class Matrix:
         wanted = [(term.axes, column) for term in terms for column in term.columns.tolist()]
         self._slots = {key: self._slots[key] for key in wanted if key in self._slots}
         missing = [
-            replace(term, columns=np.array([c for c in term.columns.tolist() if (term.axes, c) not in self._slots], int))
+            replace(
+                term, columns=np.array([c for c in term.columns.tolist() if (term.axes, c) not in self._slots], int)
+            )
             for term in terms
         ]
         new = self._rows.columns([(term.axes, term.functions) for term in missing])

@@ -85,4 +85,5 @@ def best_scale(scales: list[Scale], y: Floats, weights: Floats, errors: Floats) 
         fitted = np.clip(target - error, target.min(), target.max())
         losses[index] = weights @ ((scale.expected(fitted, target - fitted) - y) / scales[0].sd) ** 2
         likelihoods[index] = scale.log_jacobian(y) - len(y) / 2 * np.log(weights @ error**2)
-    return scales[losses.argmin() if likelihoods.max() > likelihoods[0] + _CLEARLY else 0]
+    losses[1:][likelihoods[1:] < likelihoods[0] + _CLEARLY] = np.inf
+    return scales[losses.argmin()]

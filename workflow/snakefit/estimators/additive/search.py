@@ -58,7 +58,13 @@ class Search:
         for rounds_left in range(_PAIR_ROUNDS, 0, -1):
             pairs = {term.axes for term in self.terms[len(self._margins) :]}
             room = math.ceil((most_pairs - len(pairs)) / rounds_left)
-            found = promising_pairs(self.rows, self._margins, self._strengths()[: len(self._margins)], self._residuals, pairs) if room else []
+            found = (
+                promising_pairs(
+                    self.rows, self._margins, self._strengths()[: len(self._margins)], self._residuals, pairs
+                )
+                if room
+                else []
+            )
             if not found:
                 break
             self.terms += [Term.of({axis: self._margins[axis] for axis in pair}, self.noise) for pair in found[:room]]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Mask
+from snakefit.design.axes import Axis
 from snakefit.design.learnt import Effect
 from snakefit.estimators.additive.levels import Levels, backfit
 from snakefit.estimators.additive.rows import Rows, by_term
@@ -51,13 +52,15 @@ def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
     theta = theta + root @ cg(operator, gradient, rtol=0, atol=tolerance, maxiter=_MOST_PASSES)[0]
 
     fitted, means, sds = rows.described(terms, theta)
-    effects = [
-        Effect(term.axes, scale.sd * (term.table(part) - mean), term.functions, edf.sum(), scale.sd * sd)
-        for term, part, edf, mean, sd in zip(
-            terms, by_term(terms, theta), by_term(terms, posterior.edf), means, sds, strict=True
-        )
-        if len(part)
-    ]
+    effects = []
+    for term, part, edf, mean, sd in zip(
+        terms, by_term(terms, theta), by_term(terms, posterior.edf), means, sds, strict=True
+    ):
+        if len(part):
+            effect = Effect(term.axes, scale.sd * (term.table(part) - mean), term.functions, edf.sum(), scale.sd * sd)
+            if len(term.axes) == 1:
+                effect.variances = _unknown_nodes(rows.axes[term.axes[0]]) * sd**2 / (search.noise * mean_weight)
+            effects.append(effect)
     for levels, table in zip(large, backfit(large, target - excess - fitted)[0], strict=True):
         values, no_columns = table[levels.codes], [np.empty((levels.size, 0))]
         table, sd = scale.sd * (table - values.mean()), scale.sd * values.std()
@@ -67,3 +70,10 @@ def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
     fitted = scale.mean + scale.sd * (fitted + np.average(excess, weights=rows.weights))
     edf = posterior.edf.sum() + sum(levels.edf for levels in large)
     return Solution(fitted.mean(), effects, scale.sd * theta, root / np.sqrt(mean_weight), fitted, edf)
+
+
+def _unknown_nodes(axis: Axis) -> Mask:
+    """New levels, and a gap where the training rows had none. Their effect may be that of any training row."""
+    unknown = axis.shares == 0
+    unknown[: len(axis.knots)] = False
+    return unknown
