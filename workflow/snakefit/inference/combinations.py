@@ -53,10 +53,11 @@ class Combinations:
     def p_values(self) -> Floats:
         return 2 * stdtr(self.inference.covariance.df, -np.abs(self.t))
 
-    def intervals(self, critical: float | None = None) -> list[list[float]]:
+    def intervals(self, critical: float | None = None) -> list[tuple[float, float, float, float]]:
         """For each combination, its estimate, standard error and two ends."""
         margin = self.sd * (critical or self.inference.covariance.critical(self.inference.settings.level))
-        return np.column_stack([self.estimate, self.sd, self.estimate - margin, self.estimate + margin]).tolist()
+        columns = self.estimate, self.sd, self.estimate - margin, self.estimate + margin
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
     def joint_test(self) -> tuple[float, float]:
         """Wald's F and its p-value, for all being zero. None may follow from the others."""

@@ -23,7 +23,7 @@ def hypothesis(inference: Inference, name: str, equations: Sequence[str]) -> Hyp
     if len(_independent(np.column_stack([matrix, values]))) > len(kept):
         raise SnakefitError(f"the equations '{shortened(text)}' contradict each other. Remove one.")
     found = Combinations.of_coefficients(inference, matrix[kept], values[kept])
-    estimate, sd, low, high = found.intervals()[0] if len(kept) == 1 else [np.nan] * 4
+    estimate, sd, low, high = found.intervals()[0] if len(kept) == 1 else (np.nan,) * 4
     df_resid = inference.covariance.df if found.tested else np.nan
     return Hypothesis(name, text, estimate, sd, low, high, len(kept), df_resid, *found.joint_test())
 

@@ -10,7 +10,7 @@ from snakefit.config.experiment import Comparison
 from snakefit.data.evaluate import Reader
 from snakefit.design.features import Category
 from snakefit.design.products import Products
-from snakefit.errors import SnakefitError, suggestion
+from snakefit.errors import SnakefitError
 from snakefit.fitting.training import Training
 from snakefit.inference.levels import Levels, levels_of
 from snakefit.io.table import Coded, Values, is_missing
@@ -55,14 +55,12 @@ class ReferenceGrid:
             yield label, rows[code], np.bincount(codes[codes >= 0], minlength=len(self.levels))
 
     def _levels(self, name: str) -> Levels:
-        if name not in self._design.variables:
-            raise SnakefitError(
-                f"`compare` needs '{name}' among the formula's terms, before any `|`. "
-                f"{suggestion(name, self._design.variables)}"
-            )
-        users = [feature for feature in self._design.features if name in feature.expr.columns]
-        alone = len(users) == 1 and isinstance(users[0], Category) and len(users[0].expr.columns) == 1
-        levels = self._present(users[0]) if alone else levels_of(self._training, name)  # type: ignore[arg-type]
+        """The column's values, or the levels of the one category made from it, such as the intervals of `cut`."""
+        first, *others = (feature for feature in self._design.features if name in feature.expr.columns)
+        if isinstance(first, Category) and not others and len(first.expr.columns) == 1:
+            levels = self._present(first)
+        else:
+            levels = levels_of(self._training, name)
         if len(levels.labels) > _MOST_LEVELS:
             raise SnakefitError(
                 f"`compare` takes up to {_MOST_LEVELS} levels, and '{name}' has {len(levels.labels):,}. "
@@ -90,8 +88,8 @@ class ReferenceGrid:
         """Each column is averaged over the few axes that it depends on, and never over the whole grid."""
         by_axes: dict[tuple[_Axis, ...], list[int]] = {}
         for column, monomial in enumerate(self._design.monomials):
-            axes = [axis for index, _, _ in monomial for axis in self._axes_of(index)]
-            by_axes.setdefault(tuple(dict.fromkeys([*self._shown, *axes])), []).append(column)
+            used = [axis for index, _, _ in monomial for axis in self._axes_of(index)]
+            by_axes.setdefault(tuple(dict.fromkeys([*self._shown, *used])), []).append(column)
         rows = np.empty((np.prod([len(axis.examples) for axis in self._shown]), len(self._design.monomials)))
         for axes, columns in by_axes.items():
             mesh = np.meshgrid(*(axis.examples for axis in axes), indexing="ij")

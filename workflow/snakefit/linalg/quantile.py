@@ -86,7 +86,7 @@ class _Problem:
             strayed = (above & (found.residuals < 0)) | (below & (found.residuals > 0))
             if not strayed.any():
                 return found
-            size = np.count_nonzero(band)
+            size = int(band.sum())
             band |= strayed if 4 * np.count_nonzero(strayed) < size else _smallest(distances, 2 * size)
 
     def _summed(self, pilot: Floats, residuals: Floats, above: Mask, below: Mask) -> Solution:

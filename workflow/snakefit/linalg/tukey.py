@@ -17,8 +17,7 @@ _WIDEST = 40.0
 
 def tukey_p_values(t: Floats, means: int, df: float) -> Floats:
     """The chance that the largest t statistic among all pairs of `means` means exceeds each |t|."""
-    ends = np.array([2 * gammaincinv(df / 2, _TAIL), chdtri(df, _TAIL)]) / df
-    variances = np.geomspace(*ends, 600)
+    variances = np.geomspace(2 * gammaincinv(df / 2, _TAIL), chdtri(df, _TAIL), 600) / df
     weights = np.exp(df / 2 * (np.log(variances) - variances + 1))
     widths = np.minimum(np.multiply.outer(np.abs(t), np.sqrt(2 * variances)), _WIDEST)
     return np.minimum(np.exp(_log_tail_of_range(means)(widths)) @ weights / weights.sum(), 1)
