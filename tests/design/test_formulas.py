@@ -12,7 +12,10 @@ from numpy.testing import assert_allclose
 import snakefit
 from designs import Placed
 from snakefit import SnakefitError
+from snakefit.data.expressions import Expr
 from snakefit.data.functions import FORMULA_FUNCTIONS
+from snakefit.design.features import Category
+from snakefit.io.table import Coded
 from support import ROOT, quick, simulated
 
 FRAME = simulated().assign(h=np.resize(["u", "v", "v", "u", "u"], 120), k=np.resize([3, 10, 4], 120))
@@ -109,6 +112,14 @@ def test_dates_and_their_parts_as_categories():
     assert placed.columns_for(frame[:1]).values.tolist() == [[1, 1, 1, 1, 2024]]
     as_text = pd.DataFrame({"d": pd.Categorical(["2024-12-31"])})
     assert Placed(frame, "y ~ C(d)").columns_for(as_text).values.tolist() == [[1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("levels", "new", "code"),
+    [(["1", "2"], "2.0", 1), (["FALSE", "TRUE"], "1", 1), (["1.10", "x"], "1.1", -1), (["1.1", "1.10"], "1.100", -1)],
+)
+def test_only_levels_that_are_numbers_may_be_spelled_otherwise(levels, new, code):
+    assert Category(Expr("column", "g"), tuple(levels), 0).codes(lambda _: Coded(np.array([0]), [new])) == [code]
 
 
 def test_the_dot_leaves_out_the_target_and_what_is_subtracted():

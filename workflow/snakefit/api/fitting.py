@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
+from snakefit import limits
 from snakefit.api.frames import Data
 from snakefit.api.study import Study
 from snakefit.config.convert import fields_of
@@ -12,7 +13,7 @@ from snakefit.config.dataset import Dataset
 from snakefit.config.experiment import Experiment, RuleName
 from snakefit.config.methods import Method
 from snakefit.config.nodes import from_python
-from snakefit.config.plan import Plan, resolve
+from snakefit.config.plan import ExperimentPlan, Plan, resolve
 from snakefit.config.reference import description
 from snakefit.config.report import Report
 from snakefit.data.clean import select_rows
@@ -21,6 +22,7 @@ from snakefit.io.sources import open_table, source_name
 from snakefit.parallel import serial_blas
 from snakefit.pipeline.columns import needs
 from snakefit.results.results import Results
+from snakefit.validation import memory
 from snakefit.validation.grid_search import GridSearch
 
 Keys: TypeAlias = Mapping[str, Any]
@@ -98,11 +100,14 @@ def fit(
     table = open_table(data, dataset, needs(dataset, plan.experiments.values()).among)
     with serial_blas():
         folds = Folds(table, select_rows(table, dataset).rows, dataset.validation)
-        studies = {
-            name.removeprefix("fit."): Study(Results(GridSearch(experiment, folds)), plan.report)
-            for name, experiment in plan.experiments.items()
-        }
+        studies = {name.removeprefix("fit."): _study(one, folds, plan.report) for name, one in plan.experiments.items()}
     return studies if each else studies["fit"]
+
+
+def _study(plan: ExperimentPlan, folds: Folds, report: Report) -> Study:
+    experiment = GridSearch(plan, folds)
+    limits.require_memory(memory.megabytes(experiment))
+    return Study(Results(experiment), report)
 
 
 def _plan(keys: dict[str, Any], path: str) -> Plan:

@@ -73,9 +73,9 @@ class Category(msgspec.Struct, frozen=True, dict=True, tag="category"):
         return np.append(positions, self._missing).take(codes)
 
     def positions(self, labels: Sequence[str]) -> Integers:
-        """One file may read a level as the text 01, TRUE or 2024-12-31 where another reads a number."""
+        """Levels that are all different numbers or dates go by their value, so that 2.0 is 2. Others go by spelling."""
         positions = np.array([self._by_label.get(label, -1) for label in labels], int)
-        if len(others := np.flatnonzero(positions < 0)):
+        if len(others := np.flatnonzero(positions < 0)) and self._numbered:
             positions[others] = self.number_positions(_as_numbers([labels[other] for other in others.tolist()]))
         return positions
 
@@ -87,6 +87,11 @@ class Category(msgspec.Struct, frozen=True, dict=True, tag="category"):
     @cached_property
     def _missing(self) -> int:
         return self.levels.index(MISSING) if MISSING in self.levels else -1
+
+    @cached_property
+    def _numbered(self) -> bool:
+        values = distinct(self._by_number[0])[0]
+        return len(values) == len([level for level in self.levels if level != MISSING])
 
     @cached_property
     def _by_label(self) -> dict[str, int]:
