@@ -24,6 +24,5 @@ dependencies:
       - pyyaml==6.0.5
       - scipy==1.17.1
       - snakemake[reports]==9.27.2
-      - statsmodels==0.15.0
       - threadpoolctl==3.8.0
       - tqdm==4.70.2

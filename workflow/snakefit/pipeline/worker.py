@@ -85,14 +85,14 @@ def _answer(run: Connection) -> bytes:
     except BaseException:
         _logger.exception("this is a fault in snakefit, not in your study. Please report it.")
     else:
-        _logger.debug("done in %.2f s with %.0f MB", time.monotonic() - started, _peak_megabytes())
+        _logger.debug("done in %.2f s with %s", time.monotonic() - started, _used())
         return msgspec.json.encode(Answer(succeeded=True, value=value))
     return msgspec.json.encode(Answer(succeeded=False))
 
 
-def _peak_megabytes() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+def _used() -> str:
+    usage, unit = resource.getrusage(resource.RUSAGE_SELF), 1 if sys.platform == "darwin" else 1024
+    return f"{usage.ru_maxrss * unit / 1e6:.0f} MB and {usage.ru_utime + usage.ru_stime:.2f} s of CPU"
 
 
 def _watch(run: Connection, started: float) -> NoReturn:
