@@ -3,6 +3,10 @@
 
 report:
   title: Height and weight in the !Kung San census
+  labels:
+    height: {unit: cm}
+    weight: {unit: kg}
+    age: {unit: years}
 
 datasets:
   howell:

@@ -51,7 +51,7 @@ def _importance(overview: Overview, rows: list[Any]) -> Chart:
     names = [overview.labels.name(row.predictor) for row in shown]
     alt = f"The predictors in order of importance, led by {listed(names[:3])}."
     reading = "Importance is how far a predictor moves the predictions across these rows. It shows no cause."
-    reading += common.among(len(shown), len(rows), "importance.csv has all")
+    reading += common.among(len(shown), len(rows), "the most important")
     caption = Caption("importance", "What matters most", alt, reading, "importance")
     return Chart(caption, [Panel(x, Axis(names=names), marks)])
 

@@ -63,7 +63,7 @@ def _curves(overview: Overview, curves: dict[str, list[Any]]) -> Chart:
         panels.append(panel)
     alt = f"The {change} from that of the average row as each predictor varies, with its {common.level(overview)} band."
     reading = "The most important come first, each on its own scale. Grey shows where the central 99% of the rows lie."
-    reading += common.among(len(panels), len(curves), "curves.csv has all")
+    reading += common.among(len(panels), len(curves), "the most important")
     return Chart(Caption("curves", "What each predictor does", alt, reading, "effects"), panels)
 
 
@@ -110,7 +110,7 @@ def _pairs(overview: Overview, pairs: dict[tuple[str, str], list[Any]]) -> Chart
     panels = [_map(overview, rows) for rows in list(pairs.values())[:_MOST_PAIRS]]
     alt = f"What each pair of predictors adds to {overview.labels.name(overview.target)} beyond their own curves."
     reading = "Red adds and blue takes away, on each map's own scale. Blank cells have no rows."
-    reading += common.among(len(panels), len(pairs), "pairs.csv has all")
+    reading += common.among(len(panels), len(pairs), "the strongest")
     return Chart(Caption("pairs", "Predictors that act together", alt, reading, "effects"), panels)
 
 

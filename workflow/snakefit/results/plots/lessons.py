@@ -30,6 +30,8 @@ def lessons(results: Results, residuals: Residuals, grid: ReferenceGrid, sweep: 
     wanted = {lesson for other in results.variants for lesson in other.settings.teach.show}
     few = grid.sample[:: -(-len(grid.sample) // _MOST_SEGMENTS)]
     few = few[residuals.kept[few]]
+    if "steps" in wanted and not any(other.settings.descends for other in results.variants):
+        _refuse("steps", "a descent solver, such as `solver: batch`")
     if "errors" in wanted:
         found.errors = residuals.residual[few]
     if "penalty" in wanted:
