@@ -74,7 +74,11 @@ _ELSEWHERE = {
     "max": "For the larger value in each row, use pmax.",
     "mean": "Write the number itself, or use center(x) in a formula.",
     "ln": "log is the natural logarithm.",
-}
+    "quantile": "Write the numbers themselves.",
+    "l": "Use lag(x, k).",
+    "f": "Use lead(x, k).",
+    "d": "Use diff(x).",
+} | dict.fromkeys(("contr.helmert", "contr.poly", "contr.SAS"), "The contrasts are contr.treatment and contr.sum.")
 
 
 def check_function(name: str, in_formula: bool) -> None:

@@ -130,7 +130,8 @@ def undo(steps: Sequence[Step], values: Floats) -> Floats:
 def place_target(typed: Expr, placer: Placer, intercept: bool) -> Target:
     if placer.is_text(typed):
         raise SnakefitError(
-            f"the target {typed} is text, but must be a number. For one level as 0 or 1, write I({typed} == 'level')."
+            f"the target {typed} is text, but must be a number. For one level as 0 or 1, write I({typed} == 'level'). "
+            "That is a linear probability model: logit is not supported."
         )
     expr = placer.resolved(typed)
     shift = placer.numeric(expr, 1, intercept).shift

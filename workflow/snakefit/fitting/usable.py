@@ -7,6 +7,7 @@ import numpy as np
 from snakefit.arrays import Integers, Mask
 from snakefit.config.dataset import Panel
 from snakefit.config.experiment import Experiment
+from snakefit.config.unsupported import INSTRUMENTS
 from snakefit.data.evaluate import check_against
 from snakefit.data.expressions import Expr
 from snakefit.data.gaps import lacking, refuse_strays
@@ -17,6 +18,9 @@ from snakefit.design.placing import Placer
 from snakefit.errors import SnakefitError, listing
 from snakefit.io.table import Coded, Table
 from snakefit.linalg.absorb import singletons
+
+# Times such as 2020.25 are fractions too, but few of them have only one row.
+_MOST_LONE_FRACTIONS = 0.25
 
 
 class Usable:
@@ -81,15 +85,29 @@ def without_singletons(usable: Usable, mask: Mask) -> tuple[Mask, list[tuple[Exp
     effects = usable.effects(mask)
     if not effects or not (alone := singletons([levels.codes for _, levels in effects])).any():
         return mask, effects
+    for expr, levels in effects:
+        if _is_measured(expr, levels, usable.table):
+            raise SnakefitError(
+                f"{expr} looks like a measurement, but after | come groups whose effects are absorbed. If its values "
+                f"do name groups, list it under `categorical`. {INSTRUMENTS}"
+            )
     if alone.all():
         finest = max(effects, key=lambda effect: len(effect[1].labels))[0]
         raise SnakefitError(
             f"every row is alone in a level of {finest}, or becomes so, which leaves nothing to fit. After | come "
-            "groups whose effects are absorbed. Instrumental variables are not supported."
+            f"groups whose effects are absorbed. {INSTRUMENTS}"
         )
     mask = mask.copy()
     mask[mask] = ~alone
     return mask, usable.effects(mask)
+
+
+def _is_measured(expr: Expr, levels: Coded, table: Table) -> bool:
+    """Whether it is a column of fractions that often occur once, like the instrument in ivreg's `y ~ x | z`."""
+    if expr.kind != "column" or table.layout.columns[expr.label].kind != "number":
+        return False
+    lone_share = np.mean(np.bincount(levels.codes) == 1)
+    return bool(lone_share > _MOST_LONE_FRACTIONS) and any("." in label for label in levels.labels)
 
 
 def common_rows(peers: Sequence[Experiment], panel: Panel | None, table: Table, rows: Integers) -> Mask:
