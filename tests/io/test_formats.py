@@ -190,10 +190,10 @@ def test_sas_transport(tmp_path):
 
 
 def test_json_lines_whose_keys_and_types_vary(tmp_path):
-    lines = ['{"x": 1, "tags": [1]}'] * 200 + ['{"x": 2.5, "day": "1970-01-03", "ok": true}', '{"x": "NA"}']
+    lines = ['{"x": 1, "tags": [1]}'] * 200 + ['{"x": 2.5, "day": "1970-01-03", "ok": true}', '{"x": "NA", "z": NaN}']
     (tmp_path / "t.jsonl").write_text("\n".join(lines))
     found = {name: cells[-3:] for name, cells in values(stored(tmp_path / "t.jsonl")).items()}
-    assert found == {"x": [1, 2.5, None], "day": [None, 2, None], "ok": [None, 1, None]}
+    assert found == {"x": [1, 2.5, None], "day": [None, 2, None], "ok": [None, 1, None], "z": [None] * 3}
 
 
 @pytest.mark.parametrize("ending", ["dta", "sav", "sas7bdat", "xpt", "feather", "jsonl", "json", "zip", "xz"])

@@ -135,3 +135,8 @@ def test_one_new_row_is_read_with_the_training_levels(tmp_path, row, fit):
     study = snakefit.fit(frame, "y ~ kids + C(flag)", categorical=["kids"], validation={"folds": 2})
     (tmp_path / "new.csv").write_text(f"kids,flag\n{row}\n")
     assert study.predict(tmp_path / "new.csv").fit.tolist() == pytest.approx([fit])
+
+
+def test_unexpected_semicolons_make_a_point_before_three_digits_doubtful(tmp_path):
+    (tmp_path / "new.csv").write_text("v;w\n1.500;1\n1,500;1\n1.5;1\n")
+    assert new_values(tmp_path / "new.csv", rules_of(written(tmp_path / "t.tsv", [1.5]))) == [BAD, 1.5, 1.5]

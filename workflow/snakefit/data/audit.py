@@ -16,6 +16,7 @@ from snakefit.parallel import ordered_map
 # How much of the rows that were left out the report shows.
 _ROWS_SHOWN = 100
 _COLUMNS_SHOWN = 30
+_LEVELS_COMPARED = 30_000
 
 
 class ColumnAudit(Struct):
@@ -120,7 +121,7 @@ def _audit_column(table: Table, name: str, rows: Integers) -> ColumnAudit:
         commonest = present[np.argsort(-counts[present], kind="stable")[:8]]
         levels = ", ".join(f"{shortened(values.labels[code], 40)} ({counts[code]})" for code in commonest)
         result.distinct, result.levels = len(present), levels + (", …" if len(present) > len(commonest) else "")
-        result.note = result.note or _look_alikes([values.labels[code] for code in present[:100_000]])
+        result.note = result.note or _look_alikes([values.labels[code] for code in present[:_LEVELS_COMPARED]])
         return result
     ordered = np.sort(values)[: len(values) - missing.sum()]
     result.type, result.distinct = column.kind, int(np.count_nonzero(ordered[1:] != ordered[:-1]))

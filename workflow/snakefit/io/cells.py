@@ -31,7 +31,7 @@ class Cells:
     """Columns go by a key, their position as text, since names may be empty or repeated."""
 
     names: dict[str, str]
-    # The rows that are not empty, in at least the columns with these keys.
+    # The rows that are not empty, in the columns with these keys, of which there must be one.
     batches: Callable[[Collection[str]], Iterator[Batch]]
     # For the audit, such as {"separator": ";"}.
     facts: dict[str, str]

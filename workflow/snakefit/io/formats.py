@@ -1,13 +1,9 @@
 """Which reader opens a file, by its ending."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import polars as pl
-
 from snakefit.config.dataset import Read
-from snakefit.errors import SnakefitError, require_file, shortened
+from snakefit.errors import SnakefitError, require_file
 from snakefit.io.cells import Cells
 from snakefit.io.text import open_text
 
@@ -28,18 +24,9 @@ _NOT_READ = {
 }
 
 
-@contextmanager
-def open_cells(path: Path, options: Read, code_page: str | None = None) -> Iterator[Cells]:
-    """Damage may show only as the batches are read, so they are read inside this block."""
+def open_cells(path: Path, options: Read, code_page: str | None = None) -> Cells:
+    """`code_page` is the encoding to expect of text that is not Unicode."""
     require_file(path)
-    try:
-        yield _open(path, options, code_page)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = shortened(str(error).partition("\n")[0], 200)
-        raise SnakefitError(f"the file is damaged or not a table ({reason}). Save it again.") from None
-
-
-def _open(path: Path, options: Read, code_page: str | None) -> Cells:
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     for kind, endings in _NOT_READ.items():
         if ending in endings:

@@ -1,7 +1,7 @@
 """Read a file of new rows, batch by batch, the way the training table was read."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from snakefit.io.cells import Cells, LayoutError
 from snakefit.io.follow import follow
 from snakefit.io.formats import open_cells
 from snakefit.io.read import column_names
-from snakefit.io.rules import Rules
+from snakefit.io.rules import Rule, Rules
 from snakefit.io.spelled import as_text
 from snakefit.io.table import Coded, Column, ColumnFiles, Layout, StoredTable, Table
 
@@ -31,15 +31,16 @@ class NewRows(NamedTuple):
 
 
 def new_batches(path: str, rules: Rules, keep: Sequence[str] = ()) -> Iterator[NewRows]:
-    with within(path), _opened(Path(path), rules, keep) as cells:
+    with within(path), _without_keys():
+        cells = _opened(Path(path), rules, keep)
         keys = {name: key for key, name in column_names(cells).items()}
         wanted = {name: keys[name] for name in rules.columns if name in keys}
-        n_rows = 0
-        for batch, done in cells.batches({*wanted.values(), *(keys[name] for name in keep)}):
+        columns, n_rows = _adapted(rules, cells.options.separator), 0
+        for batch, done in cells.batches({"0", *wanted.values(), *(keys[name] for name in keep)}):
             table = Table(Layout(path, len(batch), {}), values := {})
             for name, key in wanted.items():
                 table.layout.columns[name], values[name] = follow(
-                    batch[key], rules.columns[name], cells.value_labels.get(key)
+                    batch[key], columns[name], cells.value_labels.get(key)
                 )
             n_rows += len(batch)
             yield NewRows(table, pl.DataFrame({name: as_text(batch[keys[name]]) for name in keep}), done)
@@ -67,28 +68,37 @@ def read_new_rows(path: str, rules: Rules, folder: Path) -> StoredTable:
     return StoredTable(folder, layout)
 
 
+def _adapted(rules: Rules, separator: str | None) -> dict[str, Rule]:
+    """Semicolons that the training file did not have suggest decimal commas, and so make 1.500 doubtful."""
+    if separator != ";" or rules.read.separator == ";":
+        return rules.columns
+    return {
+        name: replace(rule, decimal=",") if rule.kind == "number" and not rule.grouped else rule
+        for name, rule in rules.columns.items()
+    }
+
+
 @contextmanager
-def _opened(path: Path, rules: Rules, keep: Collection[str]) -> Iterator[Cells]:
-    """New rows may come as a plain table, or laid out like the training file, with its sheet, titles or names."""
-    trained = rules.read
-    plain = Read(decimal=trained.decimal, labels=trained.labels)
+def _without_keys() -> Iterator[None]:
+    """No key describes a file of new rows, so the remedy lies in the file."""
     try:
-        with ExitStack() as stack:
-            try:
-                cells = _complete(stack.enter_context(open_cells(path, plain, trained.encoding)), rules, keep)
-            except SnakefitError:
-                with suppress(SnakefitError):
-                    alike = stack.enter_context(open_cells(path, replace(trained, encoding=None), trained.encoding))
-                    cells = _complete(alike, rules, keep)
-                    plain = trained
-                if plain is not trained:
-                    raise
-            yield cells
+        yield
     except LayoutError as error:
         raise SnakefitError(f"{error.problem} {_REMEDY}") from None
 
 
-def _complete(cells: Cells, rules: Rules, keep: Collection[str]) -> Cells:
+def _opened(path: Path, rules: Rules, keep: Collection[str]) -> Cells:
+    """New rows may come as a plain table, or laid out like the training file, with its sheet, titles or names."""
+    try:
+        return _complete(path, Read(decimal=rules.read.decimal, labels=rules.read.labels), rules, keep)
+    except SnakefitError:
+        with suppress(SnakefitError):
+            return _complete(path, replace(rules.read, encoding=None), rules, keep)
+        raise
+
+
+def _complete(path: Path, options: Read, rules: Rules, keep: Collection[str]) -> Cells:
+    cells = open_cells(path, options, rules.read.encoding)
     names = column_names(cells)
     rules.require(list(names.values()), keep)
     for key, fault in cells.faults.items():

@@ -27,7 +27,7 @@ _SMALL_BYTES = 10_000_000
 _SMALL_COLUMNS = 1000
 # Of a larger file's unused columns, the first few are searched for labels such as Total, and for a decimal mark.
 _LABEL_COLUMNS = 3
-_WITNESS_COLUMNS = 100
+_GLANCE_COLUMNS = 100
 _GLANCE_ROWS = 100
 _MAYBE_THOUSANDS = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -36,7 +36,8 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 def read_table(dataset: Dataset, folder: Path, used: Used | None = None) -> StoredTable:
     """Fill `folder`, which must not exist yet, with the typed columns of the dataset's file."""
     path = Path(dataset.path)
-    with within(dataset.path), open_cells(path, dataset.read) as cells:
+    with within(dataset.path):
+        cells = open_cells(path, dataset.read)
         names = column_names(cells)
         small = path.stat().st_size <= _SMALL_BYTES and len(names) <= _SMALL_COLUMNS
         wanted = set(names.values() if small or not used else used([names[k] for k in names if cells.names[k]]))
@@ -77,7 +78,9 @@ class _Reader:
         self.labelled: dict[str, dict[int, str]] = {}
 
     def read(self) -> Layout:
-        for batch, _ in self._cells.batches(self._keys):
+        # Where every cell has to be split anyway, the first columns come along.
+        free = list(self._names)[: _GLANCE_COLUMNS if "data starts on line" in self._cells.facts else 1]
+        for batch, _ in self._cells.batches(list(dict.fromkeys([*free, *self._keys]))):
             self._store_batch(batch)
         if not self._n_rows:
             raise SnakefitError("there are no rows below the header. Check the file, or `read: {skip_rows: ...}`.")
@@ -99,7 +102,7 @@ class _Reader:
     def _store_batch(self, batch: pl.DataFrame) -> None:
         kinds = batch.schema
         if not self._n_rows:
-            self._glance = batch[:, : len(self._names)].head(_GLANCE_ROWS)
+            self._glance = batch.head(_GLANCE_ROWS)
         for key in self._plain:
             if key not in self._proven and kinds[key] == pl.String:
                 self._note_mark(key, batch[key])
@@ -116,7 +119,7 @@ class _Reader:
         for key, spellings in self._spellings.items():
             self._files.append(key, spellings.codes(batch[key]))
         for key in map(str, range(_LABEL_COLUMNS)):
-            if key in self._names and key not in self._rules and kinds.get(key) == pl.String:
+            if key not in self._rules and kinds.get(key) == pl.String:
                 self.labelled.setdefault(self._names[key], {}).update(labelled_rows(batch[key], self._n_rows))
         self._n_rows += len(batch)
 
@@ -196,7 +199,7 @@ class _Reader:
 
     def _unused_marks(self) -> Iterator[Mark | None]:
         unused = [cells for cells in self._glance if cells.name not in self._rules]
-        for cells in unused[:_WITNESS_COLUMNS] if self._cells.facts["format"] == "text" else ():
+        for cells in unused if self._cells.facts["format"] == "text" else ():
             yield Interpreter(Spelled.of(cells, Rule()), Rule(), self._dataset.read).decimal_mark
 
     def _store(self, key: str, interpreter: Interpreter, mark: Mark | None, semicolons: bool) -> None:

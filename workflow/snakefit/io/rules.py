@@ -59,8 +59,8 @@ class Rules(Struct, frozen=True, omit_defaults=True):
         counts, needed = Counter(names), [name for name in self.columns if name not in self.optional]
         if lacking := [name for name in (*needed, *also) if not counts[name]]:
             others = [name for name in names if name not in self.columns] or names
-            quoted = listing(f"'{name}'" for name in lacking)
-            raise SnakefitError(f"there is no column {quoted}. {suggestion(lacking[0], others)}")
+            more = f" It also lacks {listing(lacking[1:])}." if lacking[1:] else ""
+            raise SnakefitError(f"there is no column '{lacking[0]}'. {suggestion(lacking[0], others)}{more}")
         for name in (*self.columns, *also):
             if counts[name] > 1:
                 raise SnakefitError(f"two columns are called '{name}'. Rename one.")

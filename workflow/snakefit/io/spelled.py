@@ -25,17 +25,20 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 class Spellings:
-    """The distinct cells of a column, in the order in which its batches bring them."""
+    """The distinct cells of a column, gathered batch by batch."""
 
     def __init__(self) -> None:
-        self.known = pl.Series(dtype=pl.String)
+        # Polars forgets the categories once no series has them.
+        self._categories = pl.Categories.random()
+        self._anchor = pl.Series(dtype=pl.Categorical(self._categories))
+
+    @property
+    def known(self) -> pl.Series:
+        return self._categories.to_series()
 
     def codes(self, cells: pl.Series) -> Integers:
         """Each cell's position among them, or -1."""
-        cells = as_text(cells)
-        self.known = pl.concat([self.known, cells.drop_nulls().unique()]).unique(maintain_order=True)
-        positions = pl.int_range(len(self.known), dtype=pl.Int32, eager=True)
-        return cells.replace_strict(self.known, positions, default=-1, return_dtype=pl.Int32).to_numpy()
+        return as_text(cells).cast(self._anchor.dtype).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 @dataclass
@@ -54,7 +57,10 @@ class Spelled:
     @classmethod
     def tidied(cls, spellings: pl.Series, codes: Integers, rule: Rule) -> "Spelled":
         """`codes` are positions in `spellings`, of which several may turn out to be the same, or missing."""
-        text = spellings.str.replace_all(INVISIBLE, "").str.strip_chars().str.normalize("NFC")
+        text = spellings
+        if text.str.contains(r"[^ -~]").any():
+            text = text.str.replace_all(INVISIBLE, "").str.normalize("NFC")
+        text = text.str.strip_chars()
         text = text.set(missing_cells(text, rule), None)
         ranks = np.append(text.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1, np.int32(-1))
         # Any one spelling of each rank gives its label, which saves a second sort.

@@ -35,7 +35,6 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
-    """`code_page` is the encoding to expect of a file that is not Unicode."""
     encoding = options.encoding or _detect_encoding(path)
     if code_page and not is_unicode(code_page) and not is_unicode(encoding):
         encoding = code_page
@@ -50,14 +49,14 @@ def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
         names = ["", *names]
     splitter = Splitter(separator, len(names), lines[start - 1] if start else "")
 
-    def batches(_keys: Collection[str]) -> Iterator[Batch]:
+    def batches(keys: Collection[str]) -> Iterator[Batch]:
         with _opened(path, encoding) as (file, done):
             line, n_rows = 1 + len(list(itertools.islice(file, start))), 0
             while (block := _block(file, line, characters=_BLOCK_CHARACTERS)).text:
                 line += block.lines
                 if len(cells := filled_rows(splitter.frame(block), len(names), n_rows)):
                     n_rows += len(cells)
-                    yield Batch(cells, done())
+                    yield Batch(cells[list(keys)], done())
 
     named = {"\t": "tab", " ": "space"}.get(separator, separator)
     facts = {"format": "text", "encoding": encoding, "separator": named, "data starts on line": str(start + 1)}

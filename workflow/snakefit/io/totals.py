@@ -29,9 +29,10 @@ def summary_rows(table: Table, dataset: Dataset, unused: dict[str, dict[int, str
     # Notes or a row of means may follow the totals.
     ends = [0, *range(max(n_rows - 3, 2), n_rows)]
     found, addends, gaps = {}, dict.fromkeys(ends, 0), np.zeros(len(ends), bool)
-    for name, column in columns.items():
+    for name in (*unused, *table.layout.used):
+        column = columns[name]
         if column.kind == "unused":
-            labels = unused.get(name, {})
+            labels = unused[name]
             counts = Counter(labels.values())
             labels = {row: text for row, text in labels.items() if counts[text] == 1 or _SUBTOTAL.fullmatch(text)}
         else:
@@ -57,7 +58,7 @@ def summary_rows(table: Table, dataset: Dataset, unused: dict[str, dict[int, str
 def _rare_labels(values: Coded, ends: list[int]) -> dict[int, str]:
     """Labels that only one row at an end has, and subtotals. A 'total' that recurs is an ordinary level."""
     rows = [row for row in ends if values.codes[row] >= 0 and np.count_nonzero(values.codes == values.codes[row]) == 1]
-    subtotals = [values.labels.index(label) for label in filter(_SUBTOTAL.fullmatch, values.labels)]
+    subtotals = [code for code, label in enumerate(values.labels) if len(label) < 11 and _SUBTOTAL.fullmatch(label)]
     rows += np.flatnonzero(np.isin(values.codes, subtotals)).tolist()
     return {row: values.labels[values.codes[row]] for row in rows}
 

@@ -1,5 +1,7 @@
 """The cells of formats whose columns have types: Parquet, Feather, JSON, Stata, SPSS and SAS."""
 
+import gzip
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,15 +46,23 @@ def open_typed(path: Path, kind: str, options: Read) -> Cells:
             from pyarrow import feather
 
             return _in_memory(feather.read_table(path, memory_map=True), kind, options)
-    read = pl.read_ndjson if kind == "JSON Lines" else pl.read_json
-    return _in_memory(read(path.read_bytes(), infer_schema_length=None).to_arrow(), kind, options)
+        return _in_memory(_json(path, lines=kind == "JSON Lines"), kind, options)
+
+
+def _json(path: Path, lines: bool) -> pa.Table:
+    """Python's own parser takes the NaN that Python writes, and names the line of a mistake."""
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        text = "[" + ",".join(filter(str.strip, file)) + "]" if lines else file.read()
+    return pl.DataFrame(json.loads(text), infer_schema_length=None, strict=False).to_arrow()
 
 
 @contextmanager
 def _refusing_damage(kind: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError, *errors) as error:
+    except SnakefitError:
+        raise
+    except (pa.ArrowException, OSError, EOFError, ValueError, TypeError, pl.exceptions.PolarsError, *errors) as error:
         reason = shortened(str(error).partition("\n")[0], 200)
         raise SnakefitError(f"the file is damaged or not in {kind} format ({reason}). Save it again.") from None
 
@@ -91,14 +101,14 @@ def _cells(schema: pa.Schema, n_rows: int, source: Source, kind: str, options: R
     fields = [field for field in schema if _is_plain(field.type) and not field.name.startswith("__index_level")]
     stored = keyed([field.name for field in fields])
     if not fields:
-        raise SnakefitError("no column holds plain numbers, dates or text. A table has one value in each cell.")
+        raise SnakefitError("the file is empty, or no column holds plain numbers, dates or text.")
     if len(set(schema.names)) < len(schema):
         raise SnakefitError("two columns have the same name. Rename one, and save the file again.")
     if options.names and len(options.names) != len(fields):
         raise SnakefitError(f"`names` lists {len(options.names)} columns, but the file has {len(fields)}.")
 
     def batches(keys: Collection[str]) -> Iterator[Batch]:
-        done, keys = 0, keys or ["0"]
+        done = 0
         with _refusing_damage(kind):
             for batch in filter(len, source([stored[key] for key in keys])):
                 done += len(batch)

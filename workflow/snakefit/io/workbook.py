@@ -31,9 +31,9 @@ def open_workbook(path: Path, options: Read) -> Cells:
     ]
     names, first_row = find_header(rows[: (options.skip_rows or 0) + SAMPLE_ROWS], options)
 
-    def batches(_keys: Collection[str]) -> Iterator[Batch]:
+    def batches(keys: Collection[str]) -> Iterator[Batch]:
         if len(cells := filled_rows(frame_of(rows[first_row:], len(names)), len(names))):
-            yield Batch(cells, 1)
+            yield Batch(cells[list(keys)], 1)
 
     facts = {"format": "workbook", "sheet": sheet.name, "data starts on line": str(first_row + 1)}
     faults = {
