@@ -115,7 +115,7 @@ def test_same_rows_fits_all_experiments_on_what_each_can_use():
         (FRAME, "y ~ event(t, s, ref=-20)", {}, "reference period"),
         (FRAME, "y ~ x | u:t", {}, "alone in a level of u:t"),
         (FRAME, "y ~ x + u | t + u", {}, "both sides of \\|"),
-        (FRAME.assign(z=FRAME["y"] / 4), "y ~ x | z", {}, "z looks like a measurement"),
+        (FRAME.assign(z=FRAME["x"] * FRAME["y"] / 4), "y ~ x | z", {}, "z looks like a measurement"),
         (FRAME, "y ~ x | u[t]", {}, "slopes"),
     ],
 )
