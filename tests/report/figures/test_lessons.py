@@ -85,10 +85,10 @@ def test_every_step_can_be_checked_by_hand(lesson, solver, batches):
         gradient = 2 * X[rows].T @ (X[rows] @ theta - Y[rows]) / len(rows)
         expected += zip(theta, gradient, [np.mean((X @ theta - Y) ** 2)] * 2, strict=True)
         theta = theta - 0.02 * gradient
-    variant = f"solver={solver},learning_rate=0.02"
-    steps = drawn.study.steps.query("variant == @variant")
+    variant = f"variant == 'solver={solver},learning_rate=0.02'"
+    steps = drawn.study.steps.query(variant)
     assert_allclose(steps[["theta", "gradient", "loss"]][:-2], expected)
-    assert_allclose(drawn.study.coefficients.query("variant == @variant")["estimate"], theta)
+    assert_allclose(drawn.study.coefficients.query(variant)["estimate"], theta)
     path = drawn.mark("descent_paths", "rate 0.02", panel=int(solver != "batch"))
     assert_allclose(np.column_stack([path.x, path.y]).ravel(), steps["theta"])
 

@@ -11,7 +11,8 @@ from snakefit.results.plots.schemas import Diagnostics, Histogram, Influence, Na
 from snakefit.validation.predictor import FitPredictor
 from snakefit.validation.variant import Variant
 
-_EXTREMES_PER_BLOCK = 20
+# More would gather at the edge of a sample's density, and look like a cluster.
+_EXTREMES = 5
 _MOST_QUANTILES, _TAIL_QUANTILES = 600, 150
 _COOKS_DISTANCES = (0.5, 1.0)
 
@@ -22,12 +23,12 @@ def with_extremes(residuals: Residuals, sample: Integers) -> Integers:
         return sample
 
     def extremes(part: Rows) -> Integers:
-        assert isinstance(part, slice)
         pearson, leverage = residuals.pearson(part), residuals.leverage[part]
-        measures = (pearson, leverage, pearson**2 * leverage, residuals.fitted[part] - residuals.fitted[0])
-        return part.start + np.concatenate([largest(measure, _EXTREMES_PER_BLOCK) for measure in measures])
+        measures = (pearson, leverage, pearson**2 * leverage / (1 - leverage) ** 2)
+        top = np.unique([largest(measure, _EXTREMES) for measure in measures])
+        return part.start + top if isinstance(part, slice) else part[top]
 
-    return np.union1d(sample, residuals.problem.gather(extremes))
+    return np.union1d(sample, extremes(np.concatenate(list(residuals.problem.map(extremes)))))
 
 
 def diagnostics(residuals: Residuals, sample: Integers, shown: Integers, others: list[Variant]) -> Diagnostics | None:

@@ -12,7 +12,7 @@ from snakefit.validation.predictor import Predictor
 from snakefit.validation.variant import Variant
 
 # Above this many rows a sample of them gives the same picture.
-SAMPLE = 100_000
+SAMPLE = 50_000
 _TYPICAL_SAMPLE = 10_000
 _EVEN_POINTS, _QUANTILE_POINTS = 160, 40
 _MOST_LEVELS = 12
