@@ -2,16 +2,16 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from snakefit.arrays import Integers, Mask
+from snakefit.arrays import Floats, Integers, Mask
 from snakefit.config.dataset import Validation
 from snakefit.io.table import Table
 
-LEARNING_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 _MOST_INNER_FOLDS = 10
 
 
@@ -20,11 +20,20 @@ class Subset:
     partition: str
     cells: tuple[int, ...]
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.partition, self.cells))
+
     def holds(self, labels: Integers) -> Mask:
         """Which of the rows with these cell labels belong. Label -1 is outside every subset."""
+        if len(self.cells) == 1:
+            return labels == self.cells[0]
         table = np.zeros(max(labels.max(initial=0), *self.cells) + 2, bool)
         table[list(self.cells)] = True
-        return table[labels]
+        return table.take(labels)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Folds:
             elif kind == "holdout":
                 self._labels[partition][self.rows] = self._held_out()
             elif kind == "learning":
-                self._labels[partition][self.rows] = self._learning_cells()
+                self._labels[partition][self.rows] = self._learning_cells(np.array(rest.split(","), float))
             else:
                 cells, _, parent = rest.partition(":")
                 rows = np.flatnonzero(Subset(parent, tuple(map(int, cells.split(",")))).holds(self.labels(parent)))
@@ -59,8 +68,8 @@ class Folds:
         return self._labels[partition]
 
     def cell_count(self, partition: str) -> int:
-        if partition == "learning":
-            return len(LEARNING_SHARES) * len(self._learning_folds)
+        if partition.startswith("learning"):
+            return (partition.count(",") + 1) * len(self._learning_folds)
         if partition not in self._cell_counts:
             self._cell_counts[partition] = int(self.labels(partition).max()) + 1
         return self._cell_counts[partition]
@@ -98,24 +107,30 @@ class Folds:
         anew = self._whole(f"anew:{','.join(map(str, train.cells))}:{train.partition}")
         return self._splits(anew.partition, _runs(anew.cells, _MOST_INNER_FOLDS))
 
-    def learning(self, share: float) -> list[Split]:
-        """The folds, merged into eleven at most, with only one of LEARNING_SHARES of their training rows."""
-        steps, last = len(LEARNING_SHARES), LEARNING_SHARES.index(share)
-        folds = [tuple(range(fold * steps, (fold + 1) * steps)) for fold in range(len(self._learning_folds))]
-        return [
-            replace(split, train=Subset("learning", tuple(cell for cell in split.train.cells if cell % steps <= last)))
-            for split in self._splits("learning", folds)
-        ]
+    def learning(self, shares: Sequence[float]) -> list[list[Split]]:
+        """For each of some growing shares, the folds (merged into eleven at most) with that share of their training."""
+        partition, steps = f"learning:{','.join(map(str, shares))}", len(shares)
+        fold_of = {cell: fold for fold, run in enumerate(self._learning_folds) for cell in run}
+
+        def thinned(split: Split, step: int) -> Split:
+            folds = dict.fromkeys(fold_of[cell] for cell in split.train.cells)
+            cells = tuple(fold * steps + size for fold in folds for size in range(step + 1))
+            return replace(split, train=Subset(partition, cells))
+
+        splits = self._splits(self.everything.partition, self._learning_folds)
+        return [[thinned(split, step) for split in splits] for step in range(steps)]
 
     @cached_property
     def _learning_folds(self) -> list[tuple[int, ...]]:
         return _runs(self.everything.cells, _MOST_INNER_FOLDS + 1)
 
-    def _learning_cells(self) -> Integers:
-        position = np.random.default_rng(self.validation.seed).permutation(len(self.rows)) / len(self.rows)
+    def _learning_cells(self, shares: Floats) -> Integers:
+        count, cells = len(self.rows), np.full(len(self.rows), -1)
+        drawn = np.random.default_rng(self.validation.seed).choice(count, math.ceil(shares[-1] * count), replace=False)
         merged = np.repeat(np.arange(len(self._learning_folds)), [len(run) for run in self._learning_folds])
-        folds = merged[self.labels("repeat:0")[self.rows]]
-        return folds * len(LEARNING_SHARES) + np.searchsorted(LEARNING_SHARES, position, side="right")
+        steps = np.searchsorted(shares[:-1], np.arange(len(drawn)) / count, side="right")
+        cells[drawn] = merged[self.labels("repeat:0")[self.rows[drawn]]] * len(shares) + steps
+        return cells
 
     def _whole(self, partition: str) -> Subset:
         return Subset(partition, tuple(range(self.cell_count(partition))))

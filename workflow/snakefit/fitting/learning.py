@@ -33,7 +33,8 @@ class Learner:
 
     @cached_property
     def _scales_target(self) -> bool:
-        return any(node.calls("scale", "center") for node in expressions.parse(self.placed.design.target.label).walk())
+        target = self.placed.design.target
+        return target.expr.kind != "column" and any(call in target.label for call in self.placed.design.centres)
 
     @cached_property
     def _filled(self) -> list[str]:
@@ -80,8 +81,14 @@ class LearntProblem(Problem):
         # The rows are the placed problem's, and so is all that it remembers about them.
         vars(self).update(vars(learner.placed))
         self._learner, self.design = learner, design
+        self.holds_rows &= design is learner.placed.design
+        self.sparse_rows = None
         if design.absorbed:
             self.absorbed = AbsorbedEffects(design.absorbed, self, kept, lambda part: self.block(part)[:, 1:])
+
+    @cached_property
+    def _held(self) -> Floats:
+        return self._learner.placed._held
 
     def merged(self, subset: Subset) -> Floats:
         return self._learner.merged(self, subset)

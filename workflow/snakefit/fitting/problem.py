@@ -1,8 +1,10 @@
 """A design on the rows that it can use, reduced to one factor for each cell of the folds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.data.evaluate import numbers
@@ -13,17 +15,23 @@ from snakefit.fitting.absorbed import AbsorbedEffects
 from snakefit.fitting.memo import Memo, stage
 from snakefit.fitting.rows import UsedRows
 from snakefit.io.table import Rows
+from snakefit.linalg.dummies import compressed, from_products, mostly_zero
 from snakefit.linalg.factors import Accumulator, merge, triangular
 
 BLOCK_CELLS = 1 << 20
+# Up to this many cells, the design's rows are built once and held.
+_HELD_CELLS = 1 << 23
+# Up to this many values that are not zero, the rows of a design of dummies are held too.
+_HELD_VALUES = 1 << 22
+# What rounding leaves of an exact dependency among columns of length one.
+_VANISHED = 1e-12
 
 
 @dataclass
 class Cells:
-    """For each cell, the factor of its weighted rows [1 Z y], and how many there are."""
+    """For each cell, the factor of its weighted rows [1 Z y]."""
 
     factors: list[Floats]
-    counts: Integers
 
     def merged(self, subset: Subset) -> Floats:
         return merge([self.factors[cell] for cell in subset.cells])
@@ -47,20 +55,49 @@ class Problem(UsedRows):
         super().__init__(folds, design.with_lags(folds.table, folds.rows), rows, weights, block_rows)
         self._cells: dict[str, Cells] = {}
         self._merged: dict[Subset, Floats] = {}
+        self.holds_rows = self.n * self.width <= _HELD_CELLS
 
     def observed(self, positions: Rows = slice(None)) -> Floats:
         """The target in its own units."""
         return numbers(self.design.target.original, self.reader(positions))
 
-    def block(self, positions: Rows, known: dict[int, Mask] | None = None, spare: int = 0) -> Floats:
-        """The rows [1 Z y] in the working basis, not weighted, and then `spare` columns for the caller to fill."""
-        read, target = self.reader(positions), self.design.target
-        out = np.empty((self.count(positions), self.width + spare), order="F")
-        Products(self.design.features, read, known).fill(self.monomials, out)
-        np.subtract(numbers(target.expr, read), target.shift, out=out[:, self.width - 1])
+    def block(self, positions: Rows, known: dict[int, Mask] | None = None) -> Floats:
+        """The rows [1 Z y] in the working basis, not weighted. A level that is not `known` is the reference."""
+        if not self.holds_rows:
+            block = self._build(positions, known)
+        else:
+            block = self._held[positions].copy() if isinstance(positions, slice) else self._held.take(positions, axis=0)
+            categories = self.design.categories
+            unknown = [~levels[self.codes(categories[index])[positions]] for index, levels in (known or {}).items()]
+            if unknown and (rows := np.any(unknown, axis=0)).any():
+                block[rows] = self._build(np.arange(self.n)[positions][rows], known)
         if self.absorbed:
-            self.absorbed.remove(out[:, 1 : self.width], positions)
-        return out
+            self.absorbed.remove(block[:, 1:], positions)
+        return block
+
+    def _build(self, positions: Rows, known: dict[int, Mask] | None = None) -> Floats:
+        read, target = self.reader(positions), self.design.target
+        block = np.empty((self.count(positions), self.width), order="F")
+        Products(self.design.features, read, known).fill(self.monomials, block)
+        np.subtract(numbers(target.expr, read), target.shift, out=block[:, -1])
+        return block
+
+    @cached_property
+    def _held(self) -> Floats:
+        """Row by row, so that picking rows is quick."""
+        held = np.empty((self.n, self.width))
+        for part in self.blocks():
+            held[part] = self._build(part)
+        return held
+
+    @cached_property
+    def sparse_rows(self) -> sparse.csr_array | None:
+        """The weighted rows, if they are mostly dummies and so few values that they can be held."""
+        sample = self._build(np.arange(0, self.n, -(-self.n // 8))) if self.design.categories else np.zeros((0, 0))
+        if not mostly_zero(sample) or np.count_nonzero(sample) / len(sample) * self.n > _HELD_VALUES:
+            return None
+        rows = sparse.vstack(list(self.map(lambda part: compressed(self._build(part)))), format="csr")
+        return sparse.csr_array(rows * np.sqrt(self.weights())[:, None]) if self.weights_column else rows
 
     def weighted_block(self, positions: Rows) -> Floats:
         block = self.block(positions)
@@ -86,8 +123,7 @@ class Problem(UsedRows):
         for found in self.map(pieces):
             for accumulator, piece in zip(accumulators, found, strict=True):
                 accumulator.add(piece)
-        factors = [accumulator.factor() for accumulator in accumulators]
-        return Cells(factors, np.bincount(labels + 1, minlength=count + 1)[1:])
+        return Cells([accumulator.factor() for accumulator in accumulators])
 
     def cells_without(self, partition: str, positions: Integers) -> Cells:
         labels = self.labels(partition).copy()
@@ -112,10 +148,20 @@ class Problem(UsedRows):
         """The factor of a subset's rows. Small ones are kept for the other variants."""
         if subset in self._merged:
             return self._merged[subset]
-        found = self.cells(subset.partition).merged(subset)
+        found = self._from_sparse_rows(subset)
+        if found is None:
+            found = self.cells(subset.partition).merged(subset)
         if (len(self._merged) + 1) * found.size < 4 * BLOCK_CELLS:
             self._merged[subset] = found
         return found
+
+    def _from_sparse_rows(self, subset: Subset) -> Floats | None:
+        if self.sparse_rows is None:
+            return None
+        rows = self.sparse_rows[self.positions(subset)]
+        if rows.shape[0] <= 2 * self.width:
+            return rows.toarray()
+        return from_products(rows.T @ rows, lambda null: bool(np.abs(rows @ null).max(initial=0) < _VANISHED))
 
     def merged_with(self, cells: Cells, subset: Subset, positions: Integers) -> Floats:
         """The factor of a subset's cells and of some rows that those lack."""

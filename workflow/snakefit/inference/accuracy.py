@@ -15,7 +15,7 @@ from snakefit.linalg.least_squares import EPSILON
 from snakefit.validation.variant import Variant
 
 _ALWAYS_REFINE_CELLS = 500_000
-_ENOUGH_DIGITS = 10
+_ENOUGH_DIGITS = 8
 _MOST_DIGITS = 15.0
 _MOST_STEPS = 4
 _PIECE = 8192

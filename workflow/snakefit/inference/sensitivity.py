@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import msgspec
 import numpy as np
@@ -75,7 +74,7 @@ def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, _Ref
     for label, rows in (("with_flagged", whole), ("without_flagged", training.on_rows(others))):
         if rows.n:
             yield label, as_fitted if rows.n == training.n else refitted(rows, estimator_of(exact))
-    if not training.problem.absorbed and find_spec("snakefit.estimators.huber"):
+    if not training.problem.absorbed:
         yield "huber", refitted(whole, estimator_of(msgspec.structs.replace(exact, method="huber")))
 
 

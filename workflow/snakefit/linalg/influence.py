@@ -3,6 +3,7 @@
 import numpy as np
 
 from snakefit.arrays import Floats
+from snakefit.linalg.dummies import compressed, mostly_zero
 
 LEVERAGE_ONE = 1 - 1e-12
 
@@ -12,7 +13,9 @@ def row_squares(matrix: Floats) -> Floats:
 
 
 def whiten(x: Floats, root: Floats) -> Floats:
-    """x @ root in column-major order, in which sums along rows are fast."""
+    """x @ root. Unless x is mostly dummies, it is in column-major order, in which sums along rows are fast."""
+    if mostly_zero(x):
+        return compressed(x) @ root
     return (root.T @ x.T).T
 
 

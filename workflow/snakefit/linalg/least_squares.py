@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack, qr, solve_triangular
+from scipy.linalg import bandwidth, lapack, qr, solve_triangular
 
 from snakefit.arrays import Floats, Integers
 from snakefit.linalg.factors import householder, lengths
 
 EPSILON = float(np.finfo(float).eps)
+_BLOCK = 64
+_LITTLE_LEFT = 0.01
 
 
 def rounding_noise(columns: Floats, offsets: Floats | float) -> Floats:
@@ -62,7 +64,10 @@ def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float, priority: Integ
 def _solve_on(kept: Integers, x: Floats, y: Floats) -> LeastSquares | None:
     rank, width = len(kept), x.shape[1]
     order = np.concatenate([kept, np.delete(np.arange(width), kept)])
-    triangle = householder(np.column_stack([x[:, kept], y, x[:, order[rank:]]]))
+    triangle = np.column_stack([x[:, kept], y, x[:, order[rank:]]])
+    # A Cholesky factor is a triangle already.
+    if triangle[rank:, :rank].any() or bandwidth(triangle[:rank, :rank])[0]:
+        triangle = householder(triangle)
     root, theta = np.zeros((width, rank)), np.zeros(width)
     effects = triangle[:rank, rank]
     if rank:
@@ -80,18 +85,28 @@ def _independent(x: Floats, noise: Floats, candidates: Integers) -> Integers:
     size = min(len(x), len(candidates))
     basis, inverse = np.zeros((size, len(x))), np.zeros((size, size))
     kept: list[int] = []
-    for column in candidates:
-        rank = len(kept)
-        if rank == size:
+    for start in range(0, len(candidates), _BLOCK):
+        if (before := len(kept)) == size:
             break
-        along = basis[:rank] @ x[:, column]
-        rest = x[:, column] - along @ basis[:rank]
-        rest -= (basis[:rank] @ rest) @ basis[:rank]
-        combination = along @ inverse[:rank, :rank]
-        if (length := np.linalg.norm(rest)) > noise[column] + np.abs(combination) @ noise[kept]:
-            basis[rank] = rest / length
-            inverse[rank, : rank + 1] = np.append(-combination, 1) / length
-            kept.append(column)
+        # Against the columns of earlier blocks, a whole block is done at once.
+        block = x[:, candidates[start : start + _BLOCK]].T
+        earlier = block @ basis[:before].T
+        block = block - earlier @ basis[:before]
+        block -= (block @ basis[:before].T) @ basis[:before]
+        for column, rest, known in zip(candidates[start:], block, earlier @ inverse[:before, :before], strict=False):
+            if (rank := len(kept)) == size:
+                break
+            along = basis[before:rank] @ rest
+            rest = rest - along @ basis[before:rank]
+            # What cancels within the block brings back the earlier columns' share of rounding.
+            again = basis[before:rank] if rest @ rest > _LITTLE_LEFT * (along @ along) else basis[:rank]
+            rest -= (again @ rest) @ again
+            combination = along @ inverse[before:rank, :rank]
+            combination[:before] += known
+            if (length := np.linalg.norm(rest)) > noise[column] + np.abs(combination) @ noise[kept]:
+                basis[rank] = rest / length
+                inverse[rank, : rank + 1] = np.append(-combination, 1) / length
+                kept.append(column)
     return np.array(kept, int)
 
 

@@ -7,7 +7,6 @@ from snakefit.arrays import Floats
 from snakefit.design.target import Target
 from snakefit.linalg.distributions import critical_value
 
-_MOST_ROWS = 50_000
 _ROWS_FOR_A_SCALE, _MOST_SCALES = 30, 16
 # A group's own quantiles count as much as the pooled ones at this many rows.
 _ROWS_FOR_QUANTILES, _MOST_GROUPS = 150, 8
@@ -37,10 +36,9 @@ class Calibration(msgspec.Struct):
 
 def calibrate(target: Target, observed: Floats, predicted: Floats, weights: Floats, level: float) -> Calibration | None:
     """From held-out predictions in the target's units. None if there are too few."""
-    step = -(-len(observed) // _MOST_ROWS) or 1
-    centre = target.apply(predicted[::step])
+    centre = target.apply(predicted)
     with np.errstate(invalid="ignore"):
-        errors = (target.apply(observed[::step]) - centre) * np.sqrt(weights[::step])
+        errors = (target.apply(observed) - centre) * np.sqrt(weights)
     usable = np.flatnonzero(np.isfinite(errors))
     if len(usable) < _FEWEST_ROWS:
         return None

@@ -12,13 +12,16 @@ from snakefit.validation.variant import Trial, Variant
 
 _FEWEST_FOR_QUARTERS = 20
 _MOST_LEVELS = 1000
+_MOST_ROWS, _MOST_ROWS_CALIBRATED = 200_000, 50_000
 
 
 def calibration_of(variant: Variant, rows: Mask | None = None) -> Calibration | None:
     """From the out-of-fold errors at these positions, or at all. None where normal theory gives the intervals."""
     if not variant.calibrated:
         return None
-    problem, part = variant.sets.problem, slice(None) if rows is None else np.flatnonzero(rows)
+    problem = variant.sets.problem
+    part = np.arange(problem.n) if rows is None else np.flatnonzero(rows)
+    part = part[:: len(part) // _MOST_ROWS_CALIBRATED + 1]
     observed, predicted = problem.observed(part), variant.out_of_fold()[part]
     return calibrate(variant.design.target, observed, predicted, problem.weights(part), variant.settings.level)
 
@@ -55,11 +58,16 @@ def coverage(variant: Variant) -> list[Coverage]:
     return rows
 
 
+def _judged(variant: Variant, trial: Trial) -> Integers:
+    """The held-out positions, thinned evenly in a very long table."""
+    return variant.sets.problem.positions(trial.split.test)[:: variant.sets.problem.n // _MOST_ROWS + 1]
+
+
 def _mark_calibrated(variant: Variant, trial: Trial, covered: Floats) -> None:
     problem = variant.sets.problem
     tested = trial.split.test.holds(problem.labels(trial.split.test.partition))
     if calibration := calibration_of(variant, ~tested):
-        part = np.flatnonzero(tested)
+        part = _judged(variant, trial)
         low, high = calibration.interval(variant.design.target, variant.out_of_fold()[part], problem.weights(part))
         observed = problem.observed(part)
         covered[part] = (low <= observed) & (observed <= high)
@@ -80,5 +88,5 @@ def _mark_normal(variant: Variant, trial: Trial, covered: Floats) -> None:
             variance += levels.variance([codes[part] for codes in problem.absorbed.codes], sigma)
         return part, predictor.residuals(part) ** 2 <= reach**2 * variance
 
-    for part, flags in problem.map(inside, problem.positions(trial.split.test)):
+    for part, flags in problem.map(inside, _judged(variant, trial)):
         covered[part] = flags

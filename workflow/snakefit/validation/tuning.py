@@ -20,6 +20,7 @@ _EXTENSION = np.geomspace(1, 0.01, 26)[1:]
 _LEVEL = 1e-7
 # Threads only get in each other's way on smaller factors.
 _THREADED_CELLS = 50_000
+_MANY_ROWS = 20_000
 
 
 @dataclass
@@ -73,7 +74,10 @@ class Tuner:
 
     def _round_values(self, top: float, bottom: float) -> Floats:
         """Fixed steps in log λ, which depend on no data, so that training sets can share their inner fits."""
-        per_decade = 24 if self._estimator.sparse else 12
+        per_decade, problem = 24 if self._estimator.sparse else 12, self._sets.problem
+        if problem.design.target.curves and problem.n > _MANY_ROWS:
+            # Each λ is then scored row by row, and the error is smooth in λ.
+            per_decade //= 4
         first, last = np.round(per_decade * np.log10([top, bottom]), 6)
         return np.array([10 ** (step / per_decade) for step in range(int(np.ceil(first)), int(np.floor(last)) - 1, -1)])
 
@@ -111,6 +115,9 @@ class Tuner:
     @property
     def threaded(self) -> bool:
         problem = self._sets.problem
+        by_row = bool(problem.design.target.steps) or self._sets.columns.learner.learns
+        if by_row and problem.n > _MANY_ROWS:
+            return True
         return self._estimator.learns_basis or min(problem.n, problem.width) * problem.width > _THREADED_CELLS
 
     def _score(self, splits: list[Split], lambdas: list[float], common: bool) -> Score:

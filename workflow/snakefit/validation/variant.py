@@ -23,6 +23,9 @@ from snakefit.validation.predictor import CommonRows, FitPredictor, Predictor
 from snakefit.validation.scoring import Score
 from snakefit.validation.tuning import Curve, Tuner
 
+# The folds' covariances are kept for the coverage table while they are no larger than this together.
+_KEPT_CELLS = 25_000_000
+
 
 @dataclass
 class Tuning(Curve):
@@ -43,6 +46,7 @@ class Trial:
     theta: Floats
     basis: LearntBasis | None
     nonzero: Mask
+    rss: float
     edf: float
     penalty: float | None
     status: str
@@ -56,6 +60,7 @@ class Variant:
         self._tuner = Tuner(sets, self.exact)
         # Out-of-fold predictions are as long as the table, so an experiment keeps only its selected variant's.
         self.keeps_predictions = False
+        self._fold_fits: dict[Split, Fit] = {}
 
     @property
     def training(self) -> Training:
@@ -135,11 +140,13 @@ class Variant:
     def _trial(self, split: Split) -> Trial:
         training = self.sets[split.train]
         fit = self._fit_on(split.train, training)
+        if self.keeps_predictions and not fit.descent and fit.root.size * len(self.folds.scored) <= _KEPT_CELLS:
+            self._fold_fits[split] = fit
         predictor = FitPredictor(training, self.estimator, fit)
         loss = float(predictor.errors(split.test)[0])
         mse = loss if self.estimator.fits_mean else float(predictor.errors(split.test, squared=True)[0])
         nonzero, n = (fit.theta if fit.beta is None else fit.beta) != 0, training.problem.size(split.test)
-        return Trial(split, n, mse, loss, fit.theta, fit.basis, nonzero, fit.edf, fit.penalty, fit.status)
+        return Trial(split, n, mse, loss, fit.theta, fit.basis, nonzero, fit.rss, fit.edf, fit.penalty, fit.status)
 
     @property
     def fold_trials(self) -> list[Trial]:
@@ -154,7 +161,9 @@ class Variant:
         return Predictor(self.sets[trial.split.train], self.estimator, trial.theta, trial.basis)
 
     def refit(self, trial: Trial, training: Training) -> Fit:
-        """The trial's exact fit again, for the covariance, which is too large to keep for every fold."""
+        """The trial's exact fit, with its covariance, which may have been too large to keep for every fold."""
+        if trial.split in self._fold_fits:
+            return self._fold_fits.pop(trial.split)
         if not isinstance(self.exact, Penalized):
             return self.exact.fit(training)
         penalty = trial.penalty or 0.0

@@ -48,6 +48,6 @@ def learning(results: Results, variant: Variant) -> list[Learning]:
     return learning_curve.learning_curve(variant)
 
 
-@table("coverage", Coverage, rule="diagnose", selected_only=True)
+@table("coverage", Coverage, rule="cross_validate", selected_only=True)
 def coverages(results: Results, variant: Variant) -> list[Coverage]:
     return variant.memo.get(f"{variant.key}/coverage", coverage.coverage, variant)
