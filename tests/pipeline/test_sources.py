@@ -1,6 +1,7 @@
 """What is derived from the source and the project's files must agree with them."""
 
 import ast
+import importlib
 import os
 import re
 import subprocess
@@ -68,9 +69,10 @@ def test_the_snakefile_imports_no_numerical_library_but_numpy():
     assert not {"pandas", "polars", "scipy", "matplotlib", "pyarrow"} & set(loaded)
 
 
-def test_all_that_is_preloaded_exists():
-    for module in launcher.PRELOAD:
-        assert __import__(module)
+def test_all_that_is_preloaded_exists_and_warms_up():
+    # The worker would pass over a failure, and every job would be slower.
+    modules = [importlib.import_module(name) for name in launcher.PRELOAD]
+    assert [module.warm_up() for module in modules if hasattr(module, "warm_up")] == [None, None]
 
 
 def test_exactly_what_is_imported_is_declared():

@@ -71,6 +71,9 @@ class Job(msgspec.Struct):
         return next(filter(None, values), None)
 
 
+decode_job = msgspec.json.Decoder(Job).decode
+
+
 class Answer(msgspec.Struct):
     """A job that failed has already said why."""
 

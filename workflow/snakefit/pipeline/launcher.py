@@ -15,13 +15,14 @@ PRELOAD = (
     "snakefit.pipeline.preflight",
     "chardet",
     "clevercsv",
-    "scipy.linalg",
     "snakefit.pipeline.models",
     "pyarrow.parquet",
     "scipy.stats",
-    "snakefit.pipeline.ranking",
     "snakefit.pipeline.plots",
     "snakefit.report.figures.drawing",
+    "matplotlib.style",
+    "snakefit.pipeline.ranking",
+    "snakefit.pipeline.predictions",
     "snakefit.pipeline.publish",
 )
 # Results must not depend on the threads of BLAS.

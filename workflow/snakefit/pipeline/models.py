@@ -1,25 +1,39 @@
 """The jobs that run once for each experiment. Each picks up what the earlier ones computed."""
 
+import pkgutil
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
 
-from snakefit import storage
+from snakefit import estimators, storage
 from snakefit.config.dataset import Dataset
 from snakefit.data.clean import Selection
 from snakefit.data.folds import Folds
 from snakefit.fitting.memo import Memo
+from snakefit.fitting.setup import Setup
 from snakefit.io import output
-from snakefit.io.table import StoredTable
+from snakefit.io.table import Layout, StoredTable
+from snakefit.parallel import serial_blas
 from snakefit.pipeline.job import Job
 from snakefit.results import diagnosis
-from snakefit.results.plots import plot_data, shown_variant
+from snakefit.results.plots import PlotData, plot_data, shown_variant
 from snakefit.results.results import Results
 from snakefit.results.saved.files import FILE_NAME, save_model
 from snakefit.results.tables import TABLES, Labelled, tables_of
 from snakefit.validation import memory
 from snakefit.validation.grid_search import GridSearch
+
+
+def warm_up() -> None:
+    """In the worker, do once what each job would do on first use."""
+    for method in pkgutil.iter_modules(estimators.__path__):
+        import_module(f"{estimators.__name__}.{method.name}")
+    for kind in (Layout, Selection, Setup, PlotData, *TABLES.values()):
+        msgspec.msgpack.Decoder(kind)
+    with serial_blas():
+        pass
 
 
 def open_folds(table: Path, selection: Path, dataset: Dataset) -> Folds:

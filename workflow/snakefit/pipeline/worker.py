@@ -63,9 +63,9 @@ def _answer(run: Connection) -> bytes:
     import msgspec
 
     from snakefit.errors import SnakefitError
-    from snakefit.pipeline.job import Answer, Job
+    from snakefit.pipeline.job import Answer, decode_job
 
-    job, started = msgspec.json.decode(run.recv_bytes(), type=Job), time.monotonic()
+    job, started = decode_job(run.recv_bytes()), time.monotonic()
     threading.Thread(target=_watch, args=(run, started), daemon=True).start()
     os.environ |= job.environment
     _log_to_terminal(job.title)
