@@ -15,7 +15,6 @@ from snakefit.fitting.memo import Memo
 from snakefit.fitting.setup import Setup
 from snakefit.io import output
 from snakefit.io.table import Layout, StoredTable
-from snakefit.parallel import serial_blas
 from snakefit.pipeline.job import Job
 from snakefit.results import diagnosis
 from snakefit.results.plots import PlotData, plot_data, shown_variant
@@ -32,8 +31,6 @@ def warm_up() -> None:
         import_module(f"{estimators.__name__}.{method.name}")
     for kind in (Layout, Selection, Setup, PlotData, *TABLES.values()):
         msgspec.msgpack.Decoder(kind)
-    with serial_blas():
-        pass
 
 
 def open_folds(table: Path, selection: Path, dataset: Dataset) -> Folds:
