@@ -10,7 +10,7 @@ REFITS = {
     "as_fitted": "As fitted",
     "hc3": "HC3 errors",
     "with_flagged": "With flagged rows",
-    "without_flagged": "Without them",
+    "without_flagged": "Without flagged rows",
     "huber": "Huber fit",
 }
 

@@ -7,7 +7,21 @@ import numpy as np
 
 from snakefit.report.captions import REFITS, Caption
 from snakefit.report.figures import common
-from snakefit.report.figures.marks import BLUE, GREEN, ORANGE, PINK, Axis, Chart, Mark, Panel, ends, intervals, vertical
+from snakefit.report.figures.marks import (
+    BLUE,
+    GREEN,
+    MIST,
+    ORANGE,
+    PINK,
+    Axis,
+    Chart,
+    Mark,
+    Panel,
+    ends,
+    horizontal,
+    intervals,
+    vertical,
+)
 from snakefit.report.overview import Overview, StudyOverview
 
 _MOST_TERMS = 12
@@ -28,12 +42,16 @@ def charts(study: StudyOverview) -> Iterator[Chart]:
     models = [model for model in models if model.summary.selected]
     subjects = [(model.left_side, row.term) for model in models for row in model.rows("focus") if row.term]
     for number, (left_side, term) in enumerate(list(dict.fromkeys(subjects))[:_MOST_TERMS], 1):
-        found = [row for model in models if model.left_side == left_side for row in _estimates(model, term)]
+        alike = [model for model in models if model.left_side == left_side]
+        # Columns of one name in two datasets may be in different units, so the dataset is named.
+        several = len({model.plan.dataset for model in alike}) > 1
+        titles = [f"{model.plan.name} ({model.plan.dataset})" if several else model.plan.name for model in alike]
+        found = [row for model, title in zip(alike, titles, strict=True) for row in _estimates(model, title, term)]
         if found := [estimate for estimate in found if np.isfinite(estimate.row.estimate)]:
             yield _chart(study, "focus" if number == 1 else f"focus_{number}", left_side, term, found)
 
 
-def _estimates(model: Overview, term: str) -> Iterator[Estimate]:
+def _estimates(model: Overview, title: str, term: str) -> Iterator[Estimate]:
     """An experiment's variants, with the selected one's subgroups and refits beneath it."""
     summaries, coefficients = dict(model.table("summary")), common.grouped(model.table("coefficients"), lambda p: p[0])
     own = model.settings.formula.partition("~")[0]
@@ -41,7 +59,7 @@ def _estimates(model: Overview, term: str) -> Iterator[Estimate]:
         rows = {row.term: row for _, row in coefficients.get(plan.label, [])}
         if term not in rows or summaries[plan.label].status != "converged" or not plan.settings.formula.startswith(own):
             continue
-        name = ", ".join(filter(None, [model.plan.name, common.variant_name(model, plan.label)]))
+        name = ", ".join(filter(None, [title, common.variant_name(model, plan.label)]))
         yield Estimate(name, _CONDITIONAL if _enters_others(term, list(rows)) else _SPECIFICATION, rows[term])
         if plan.label != model.shown.label:
             continue
@@ -50,6 +68,8 @@ def _estimates(model: Overview, term: str) -> Iterator[Estimate]:
             Estimate(f"{by}: {row.level}", _SUBGROUP, row) for row in model.rows("subgroups") if row.term == term
         )
         refits = (row for row in model.rows("sensitivity") if row.term == term and row.fit != "as_fitted")
+        # A refit that left out no row and changed no error would only repeat its specification.
+        refits = (row for row in refits if not np.allclose(ends([row]), ends([rows[term]]), atol=0, equal_nan=True))
         yield from (Estimate(REFITS[row.fit], _REFIT, row) for row in refits)
 
 
@@ -65,6 +85,9 @@ def _chart(study: StudyOverview, name: str, left_side: str, term: str, found: li
     shown = [found[place] for place in sorted(wanted)]
     kinds = common.grouped(list(range(len(shown))), lambda place: shown[place].kind)
     marks: list[Mark] = [vertical(0)]
+    if nested := _SUBGROUP in kinds or _REFIT in kinds:
+        firsts = [place for kind in (_SPECIFICATION, _CONDITIONAL) for place in kinds.get(kind, []) if place]
+        marks += [horizontal(place - 0.5, MIST) for place in firsts]
     for kind, places in kinds.items():
         label = "" if list(kinds) == [_SPECIFICATION] else kind
         marks += intervals(places, ends(shown[place].row for place in places), _COLOURS[kind], label)
@@ -72,7 +95,7 @@ def _chart(study: StudyOverview, name: str, left_side: str, term: str, found: li
     panel = Panel(Axis(f"effect on {target}"), Axis(names=[estimate.name for estimate in shown]), marks, predictor)
     alt = f"The coefficient of {predictor} for {target}, with its interval, in each way that the study estimated it."
     reading = "An effect that holds stays on one side of zero."
-    if _SUBGROUP in kinds or _REFIT in kinds:
+    if nested:
         reading += " Subgroups and refits stand beneath their specification."
     if _CONDITIONAL in kinds:
         reading += " Where the term also enters a product or a power, this is its effect with those at zero."
