@@ -61,7 +61,7 @@ def followed(frame, keys, change):
         (GAPPY, {}, "missing_values", "impute: true"),
         ({"y": FRAME.y > 20}, {}, "binary_target", "errors: hc3"),
         ({"y": FRAME.a > -2}, {"outliers": "studentized", "errors": "hc1"}, "binary_target", "outliers: keep"),
-        ({}, {"method": "lasso", "lambda_": [1, 0.5]}, "lambda_at_edge", "lambda: null"),
+        ({}, {"method": "lasso", "lambda": [1, 0.5]}, "lambda_at_edge", "lambda: null"),
         ({}, {"solver": "batch", "learning_rate": 5}, "diverged", "learning_rate: 0."),
         ({}, {"validation": {"group": "g"}, "formula": "y ~ a"}, "few_folds", "validation: {folds: 3, group: g}"),
     ],
@@ -75,7 +75,7 @@ def test_following_a_remedy_ends_its_warning(columns, keys, code, change):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"method": "lasso", "lambda_": 0.01}, {"method": "bayesian"}, {"method": "huber"}, {"errors": "hc3"}]
+    "keys", [{"method": "lasso", "lambda": 0.01}, {"method": "bayesian"}, {"method": "huber"}, {"errors": "hc3"}]
 )
 def test_no_remedy_sets_a_key_that_the_method_refuses(keys):
     frame = FRAME.assign(y=np.exp(FRAME.a**2 / 4 + (NOISE + np.sin(FRAME.day / 9)) / 2), **GAPPY)
@@ -125,7 +125,7 @@ def test_a_two_valued_target_is_not_held_to_normality():
 def test_a_variant_that_already_has_the_curve_is_pointed_to():
     study = snakefit.fit(FRAME.assign(**CURVED), "y ~ powers(a, $d) + b + g", grid={"$d": [1, 2]})
     assert list(warnings(study).loc["nonlinear", ["remedy", "change"]]) == [
-        "See variant `d=2`, which uses a curve in that predictor and ranks higher.",
+        "See variant `d=2`, which uses a curve in a and ranks higher.",
         "",
     ]
 

@@ -226,3 +226,12 @@ def test_a_trend_before_treatment_is_found():
     unit, step = np.divmod(FRAME.index, 8)
     frame = FRAME.assign(unit=unit, step=step, start=np.where(unit % 2, 5, np.nan), y=NOISE + step * (unit % 2) / 2)
     assert "earlier_trend" in codes(snakefit.fit(frame, "y ~ event(step, start) | unit + step", **FEW_FOLDS))
+
+
+def test_many_effects_do_not_hide_a_row_that_moves_a_slope():
+    frame = FRAME.assign(unit=FRAME.index // 4, a=FRAME.a.mask(FRAME.index == 0, 7))
+    study = snakefit.fit(frame, "y ~ a + b | unit", **FEW_FOLDS)
+    assert study.observations["cooks_distance"].max() < 1
+    assert f"to about {smf.ols('y ~ a + b + C(unit)', frame[1:]).fit().params['a']:#.3g}." in message(
+        study, "influential"
+    )

@@ -1,12 +1,14 @@
 """Findings about what clustered standard errors cannot do."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
-from snakefit.arrays import Mask
+from snakefit.arrays import Floats, Mask
 from snakefit.checks.finding import Finding, Remedy, note, warning
 from snakefit.inference.inference import Inference
+from snakefit.io.table import Rows
 
 _FEW = 30
 # A term that rests on fewer clusters than this has a 95% interval that holds under 90%, however many there are.
@@ -45,10 +47,13 @@ def _thin_terms(inference: Inference, cluster: str, judged: Mask) -> dict[str, f
         return {}
     # Each row's weight in each estimate.
     directions = root @ (training.expansion.to_user[chosen] @ root).T
-    codes, shares = training.problem.ranks(cluster, slice(None)), 0.0
-    for part, weights in training.problem.map(
-        lambda part: (part, training.weighted_block(part)[0] @ directions), training.kept
-    ):
-        shares += np.array([np.bincount(codes[part], column**2, codes.max() + 1) for column in weights.T])
+    codes = training.problem.ranks(cluster, slice(None))
+    count = codes.max() + 1
+
+    def squares(part: Rows) -> Floats:
+        weights = directions.T @ training.weighted_block(part)[0].T
+        return np.array([np.bincount(codes[part], row * row, count) for row in weights])
+
+    shares = reduce(np.add, training.problem.map(squares, training.kept))
     effective = np.sum(shares, axis=1) ** 2 / np.sum(shares**2, axis=1)
     return {design.names[column]: size for column, size in zip(chosen, effective, strict=True) if size < _FEW_EFFECTIVE}

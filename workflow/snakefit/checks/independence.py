@@ -74,7 +74,7 @@ def _in_order(residuals: Residuals) -> Check:
     if len(earlier) < _FEWEST_PAIRS or not scale or (demeaned and series.lengths.max() < 3):
         return Check(obstacle="no_neighbours" if structure.time else "no_order")
     # Residuals that sum to zero in each unit correlate at −1 / (T − 1) even when the noise is independent.
-    expected = -np.sum(series.lengths > 1) / np.sum(series.lengths - 1) if demeaned else 0.0
+    expected = -np.count_nonzero(series.lengths > 1) / np.sum(series.lengths - 1) if demeaned else 0.0
     products = earlier * later
     correlation = min(products.sum() / scale - expected, 1.0)
     least = max(

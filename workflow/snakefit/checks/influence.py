@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betaincc
 
-from snakefit.arrays import Integers, Mask
+from snakefit.arrays import Floats, Integers, Mask
 from snakefit.checks.finding import Check, Finding, Remedy, finding, warning
 from snakefit.checks.residuals import Residuals
 from snakefit.fitting.outliers import bonferroni_cutoff
@@ -14,6 +14,11 @@ from snakefit.linalg.factors import lengths
 
 # Leaving such a row out moves the estimates to the edge of their 50% confidence region.
 _COOKS = 1.0
+# Cook's distance is a mean over all coefficients, so beside many effects it hides a row that moves one of them.
+_SHIFT = 2.0
+# A move of fewer standard errors than this changes no conclusion.
+_FELT = 0.5
+_MOST_SUSPECTS = 500
 _HALF, _CHANCE = 0.5, 0.05
 _VERIFY = Remedy("verify_rows")
 
@@ -45,30 +50,48 @@ def _alone(residuals: Residuals) -> Iterator[Finding]:
 
 
 def _influential(residuals: Residuals) -> Iterator[Finding]:
-    cooks = residuals.problem.gather(residuals.cooks_distances)
-    heavy = np.flatnonzero(residuals.kept & (cooks > _COOKS))
-    if len(heavy):
-        heavy = heavy[np.argsort(-cooks[heavy], kind="stable")]
-        change = None if residuals.fit.basis else _change(residuals, heavy[:1])
-        yield warning(
-            "influential", _VERIFY, rows=residuals.row_numbers(heavy), distance=cooks[heavy[0]], change=change
-        )
+    fit, cooks = residuals.fit, residuals.problem.gather(residuals.cooks_distances)
+    # A row moves no estimate by more than √(distance × edf) standard errors.
+    suspects = np.flatnonzero(residuals.kept & (cooks > min(_COOKS, _SHIFT**2 / fit.edf)))
+    suspects = suspects[np.argsort(-cooks[suspects], kind="stable")[:_MOST_SUSPECTS]]
+    if not len(suspects):
+        return
+    columns, moves, shifts = _moves(residuals, suspects)
+    largest = shifts.max(axis=0, initial=0)
+    if not len(heavy := np.flatnonzero((cooks[suspects] > _COOKS) | (largest > _SHIFT))):
+        return
+    focus, change = residuals.variant.settings.focus, None
+    first = heavy[largest[heavy].argmax()]
+    heavy = np.append(first, heavy[heavy != first])
+    if columns and (focus or largest[first] > _FELT):
+        place, training = shifts[:, first].argmax(), residuals.variant.training
+        before = (training.expansion.coefficients(fit.theta) if fit.beta is None else fit.beta)[columns[place]]
+        change = training.design.names[columns[place]], before, before - moves[place, first]
+    values = {
+        "rows": residuals.row_numbers(suspects[heavy]),
+        "distance": cooks[suspects[heavy]].max(),
+        "change": change,
+    }
+    yield finding("influential", not (focus and columns) or largest[first] > _FELT, _VERIFY, **values)
 
 
-def _change(residuals: Residuals, position: Integers) -> tuple[str, float, float] | None:
-    """The focus, or else the term that moves by the most standard errors, with and without one row."""
+def _moves(residuals: Residuals, positions: Integers) -> tuple[list[int], Floats, Floats]:
+    """The focus' columns or else the slopes', and what each row adds to their estimates, also in standard errors."""
     variant, fit, training = residuals.variant, residuals.fit, residuals.variant.training
-    design, directions = variant.design, training.expansion.to_user @ fit.root
-    whitened = training.weighted_block(position)[0][0] @ fit.root
-    moves = directions @ whitened * (residuals.pearson(position) / (1 - residuals.leverage[position]))
-    sizes = lengths(directions.T)
-    columns = [column for focus in variant.settings.focus for column in design.columns_of(focus)]
-    columns = [column for column in columns or range(design.intercept, len(sizes)) if sizes[column]]
-    if not columns:
-        return None
-    column = max(columns, key=lambda column: abs(moves[column]) / sizes[column])
-    before = (training.expansion.coefficients(fit.theta) if fit.beta is None else fit.beta)[column]
-    return design.names[column], before, before - moves[column]
+    if fit.basis:
+        return [], np.zeros((0, len(positions))), np.zeros((0, len(positions)))
+    design, whitened = variant.design, training.weighted_block(positions)[0] @ fit.root
+    # A level's dummy rests on that level's few rows by design.
+    slopes = [
+        column
+        for column, monomial in enumerate(design.monomials)
+        if monomial and not any(index in design.categories for index, _, _ in monomial)
+    ]
+    columns = [column for focus in variant.settings.focus for column in design.columns_of(focus)] or slopes
+    directions = training.expansion.to_user[columns] @ fit.root
+    moves = directions @ whitened.T * (residuals.pearson(positions) / (1 - residuals.leverage[positions]))
+    errors = fit.sigma * lengths(directions.T)
+    return columns, moves, np.abs(moves) / np.where(errors > 0, errors, np.inf)[:, None]
 
 
 def _dominant(residuals: Residuals) -> Iterator[Finding]:
@@ -84,5 +107,5 @@ def _dominant(residuals: Residuals) -> Iterator[Finding]:
     if scored > 3 and share > _HALF and scored * betaincc(0.5, (scored - 1) / 2, share) < _CHANCE:
         row = int(problem.rows[worst]) + 1
         yield warning(
-            "dominant_row", _VERIFY, row=row, share=share, observed=observed[worst], predicted=predicted[worst]
+            "dominant_row", _VERIFY, rows=[row], share=share, observed=observed[worst], predicted=predicted[worst]
         )

@@ -31,7 +31,7 @@ def variance(sample: Sample) -> Check:
     if residuals.binary or not variant.estimator.fits_mean:
         return Check(obstacle="binary" if residuals.binary else "not_assumed")
     errors = residuals.standardized(sample.positions)
-    contrasts = [found for grouping in _groupings(sample) if (found := _contrast(sample, errors, *grouping))]
+    contrasts = list(filter(None, (_contrast(sample, errors, *grouping) for grouping in _groupings(sample))))
     if not contrasts:
         return Check(obstacle="no_predictor" if sample.n >= 3 * _FEWEST_ROWS else "few_rows")
     for contrast in contrasts:

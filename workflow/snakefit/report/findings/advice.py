@@ -9,6 +9,7 @@ import yaml
 from snakefit.checks.finding import Diagnosis, Finding, Remedy
 from snakefit.config.convert import fields_of
 from snakefit.config.dataset import Dataset
+from snakefit.config.experiment import Experiment
 from snakefit.config.plan import ExperimentPlan
 from snakefit.report.findings.phrases import WORDS, Phrases, sentences
 from snakefit.report.findings.remedies import RIVALS, SENTENCES
@@ -45,7 +46,11 @@ def worded(finding: Finding, own: Attempt, others: Sequence[Attempt], labels: La
     """`others` are the other variants of the same dataset and target, the best first."""
     title, explain = WORDS[finding.code]
     say = Phrases(labels, own.diagnosis.target)
-    tried, remedy, keys = _next_step(finding, own, others)
+    subjects = {
+        "predictor": labels.name(finding.values.get("predictor") or ""),
+        "rows": Phrases(labels, "").rows(finding.values.get("rows", [])),
+    }
+    tried, remedy, keys = _next_step(finding, own, others, subjects)
     explanation = sentences(explain(say, **finding.values), *tried)
     change = _one_line(keys)
     section = "" if not keys else "dataset" if keys.keys() <= fields_of(Dataset).keys() else "experiment"
@@ -55,33 +60,34 @@ def worded(finding: Finding, own: Attempt, others: Sequence[Attempt], labels: La
     return Advice(finding.code, finding.severity, message, title, explanation, remedy, change, section, details)
 
 
-def _next_step(finding: Finding, own: Attempt, others: Sequence[Attempt]) -> tuple[list[str], str, dict[str, object]]:
+def _next_step(
+    finding: Finding, own: Attempt, others: Sequence[Attempt], subjects: Mapping[str, str]
+) -> tuple[list[str], str, dict[str, object]]:
     """What was tried in vain, the remedy's sentence, and its config keys."""
     tried: list[str] = []
     for remedy in finding.remedies:
         users = [other for other in others if remedy.idea in other.diagnosis.applied]
-        if remedy.code not in RIVALS:
+        if not (rival := RIVALS.get(remedy.code, "").format_map(subjects)):
             if cured := next((user for user in users if not user.warns(finding.code)), None):
                 return tried, f"Rely on {cured.called_by(own)}, which is the same model and allows for this.", {}
         elif better := next((user for user in users if user.beats(own)), None):
-            return tried, f"See {better.called_by(own)}, which uses {RIVALS[remedy.code]} and ranks higher.", {}
+            return tried, f"See {better.called_by(own)}, which uses {rival} and ranks higher.", {}
         elif users:
-            tried.append(f"The study has tried {RIVALS[remedy.code]} in {users[0].called_by(own)}, with no gain.")
+            tried.append(f"The study has tried {rival} in {users[0].called_by(own)}, with no gain.")
             continue
-        return tried, _sentence(remedy, own.plan), remedy.change
+        aside = "This experiment varies that key, so do it in a new one." if _varies(own.plan, remedy) else None
+        return tried, sentences(SENTENCES[remedy.code].format_map(subjects), aside), remedy.change
     return tried, "", {}
 
 
-def _sentence(remedy: Remedy, plan: ExperimentPlan) -> str:
-    varied = {"formula" if key.startswith("$") else key for key in [*plan.each, *dict(plan.variants[0].choices)]}
-    aside = "This experiment varies that key, so do it in a new one." if varied & remedy.change.keys() else None
-    return sentences(SENTENCES[remedy.code], aside)
+def _varies(plan: ExperimentPlan, remedy: Remedy) -> bool:
+    keys = [*plan.each, *dict(plan.variants[0].choices)]
+    return any((key if key in fields_of(Experiment) else "formula") in remedy.change for key in keys)
 
 
-def _one_line(keys: Mapping[str, object]) -> str:
+def _one_line(keys: dict[str, object]) -> str:
     """As a key is typed in a config: `errors: {cluster: state}`."""
     if not keys:
         return ""
-    inline = all(isinstance(value, dict | list) for value in keys.values())
-    options = {"allow_unicode": True, "width": math.inf, "sort_keys": False}
-    return yaml.safe_dump(dict(keys), default_flow_style=None if inline else False, **options).strip()
+    style = None if all(isinstance(value, dict) for value in keys.values()) else False
+    return yaml.safe_dump(keys, default_flow_style=style, allow_unicode=True, width=math.inf, sort_keys=False).strip()

@@ -1,9 +1,9 @@
-"""Each remedy as a plain sentence."""
+"""Each remedy as a plain sentence that stands alone. `{rows}` and `{predictor}` are those of its finding."""
 
 RIVALS = {
     "log_target": "a log of the target",
     "plain_target": "the untransformed target",
-    "curve": "a curve in that predictor",
+    "curve": "a curve in {predictor}",
     "additive": "the additive model",
     "ridge": "ridge regression",
     "least_squares": "least squares",
@@ -15,7 +15,7 @@ RIVALS = {
 SENTENCES = {
     "log_target": "Try the log of the target, and keep it if it ranks better.",
     "plain_target": "Try the target without its transform, and keep that if it ranks better.",
-    "curve": "Try a curve in that predictor, and keep it if it ranks better.",
+    "curve": "Try a curve in {predictor}, and keep it if it ranks better.",
     "additive": "Try the additive model, which finds curves and pairs of predictors by itself.",
     "ridge": "If only the predictions matter, try ridge regression.",
     "least_squares": "Try least squares, which has no penalty.",
@@ -36,17 +36,17 @@ SENTENCES = {
     "more_epochs": "Allow more epochs.",
     "known_noise": "If you know the sd of the noise, give it as `noise_sd`.",
     "differences": "See whether the result also holds for the changes from one time to the next, with `diff()`.",
-    "verify_rows": "Check the values against their source. If they are right, keep them and say what rests on them.",
+    "verify_rows": "Check {rows} against the source. If the values are right, keep them and say what rests on them.",
     "verify_terms": "Check that no predictor is computed from the target.",
     "verify_target": "Check the target and the `filter`.",
-    "respell": "If they mean the same, spell them alike in the file.",
+    "respell": "Spell levels that mean the same alike in the file.",
     "keep_rows": "Keep all rows.",
     "fewer_terms": "Fit fewer terms, or more rows.",
-    "read_together": "Read these terms together, and keep any whose effect you need or must control for.",
+    "read_together": "Read the overlapping terms together, and keep any whose effect you need or must control for.",
     "other_shape": "Add an experiment with an interaction or a curve, to see whether the conclusion holds.",
-    "rank_apart": "Judge it by its coefficients, or on a copy of the dataset with shuffled folds.",
+    "rank_apart": "Judge this model by its coefficients, or on a copy of the dataset with shuffled folds.",
     "few_clusters": "Distrust a p-value near your threshold, and confirm it elsewhere by a wild cluster bootstrap.",
-    "placebo": "Do not rely on that p-value. Pretend that each other cluster was treated, and compare the estimates.",
+    "placebo": "Do not rely on the p-values. Pretend that each other cluster was treated, and compare the estimates.",
     "not_yet": "Compare each cohort of treated units with those not yet treated, over the times before they are.",
     "by_cohort": "Compare each cohort of treated units with the units that are never treated, using `filter`.",
 }

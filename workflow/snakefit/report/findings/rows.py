@@ -78,10 +78,10 @@ def unseen_level(
 
 
 @titled("One row dominates the error")
-def dominant_row(say: Phrases, row: int, share: float, observed: float, predicted: float) -> str:
+def dominant_row(say: Phrases, rows: list[int], share: float, observed: float, predicted: float) -> str:
     return (
-        f"Row {row} alone makes up {percent(share)} of the validation error: its {say.target} is {number(observed)}, "
-        f"and was predicted as {number(predicted)}. The scores say little about the other rows."
+        f"Row {rows[0]} alone makes up {percent(share)} of the validation error: its {say.target} is "
+        f"{number(observed)}, and was predicted as {number(predicted)}. The scores say little about the other rows."
     )
 
 
