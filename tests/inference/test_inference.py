@@ -179,7 +179,7 @@ def test_the_huber_refit_keeps_the_clustering():
     frame = FRAME.assign(x=shocks[0][FRAME["site"]], y=FRAME["c"] + 3 * shocks[1][FRAME["site"]])
     table = snakefit.fit(frame, "y ~ x", errors={"cluster": "site"}).sensitivity.query("term == 'x'").set_index("fit")
     widths = table["ci_high"] - table["ci_low"]
-    assert widths["huber"] > 2 * widths["hc3"]
+    assert widths["huber"] == approx(widths["as_fitted"], rel=0.3)
 
 
 @pytest.mark.parametrize("terms", ["a * w + g", "a + I(a**2) + a:g + g", "a * b * w"])

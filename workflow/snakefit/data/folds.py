@@ -70,6 +70,8 @@ class Folds:
     def cell_count(self, partition: str) -> int:
         if partition.startswith("learning"):
             return (partition.count(",") + 1) * len(self._learning_folds)
+        if partition.startswith("repeat") and not (self.validation.group or self.validation.time):
+            return min(self.validation.folds, len(self.rows))
         if partition not in self._cell_counts:
             self._cell_counts[partition] = int(self.labels(partition).max()) + 1
         return self._cell_counts[partition]

@@ -5,12 +5,17 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from scipy.linalg import block_diag
 
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.design.features import Category
 from snakefit.fitting.rows import UsedRows
 from snakefit.io.table import Rows
 from snakefit.linalg.absorb import ACCURACY, Absorber, determined, total_effect
+from snakefit.linalg.factors import cholesky
+from snakefit.linalg.influence import row_squares
+
+_MOST_INFLATION = 1e3
 
 
 class LevelEffects(msgspec.Struct):
@@ -60,18 +65,28 @@ class AbsorbedEffects:
                 np.array([np.bincount(codes, column, count) for column in weighted.T]).T
                 for codes, count in zip((codes[part].astype(np.intp) for codes in self.codes), levels, strict=True)
             ]
-            return [np.einsum("ij,ij->j", weighted, block), *by_level]
+            return [weighted.T @ block, *by_level]
 
         blocks = rows.map(sums, kept)
-        squares, *totals = next(blocks)
+        products, *totals = next(blocks)
         for block in blocks:
-            for total, more in zip([squares, *totals], block, strict=True):
+            for total, more in zip([products, *totals], block, strict=True):
                 total += more
+        squares = products.diagonal()
         # How long a column that the effects explain fully can be without them.
         self.noise = np.sqrt(squares) * (ACCURACY if len(categories) > 1 else ACCURACY**1.5)
-        self.effects = self.absorber.solve(totals, squares)
+        self.effects = [np.ascontiguousarray(effect) for effect in self.absorber.solve(totals, squares)]
         for effect, weight in zip(self.effects, self.absorber.totals, strict=True):
             effect[weight == 0] = weight @ effect / weight.sum()
+        self._squares = squares
+        self._products = products - sum(effect.T @ total for effect, total in zip(self.effects, totals, strict=True))
+
+    def factor(self) -> Floats | None:
+        """Of the training rows' constant and columns, from the sums. None if that would cancel too many digits."""
+        triangle, inverse, inflation = cholesky(self._products)
+        if not np.isfinite(inflation) or np.max(row_squares(inverse) * self._squares) > _MOST_INFLATION:
+            return None
+        return block_diag(np.sqrt(self.absorber.totals[0].sum()), triangle)
 
     @cached_property
     def df(self) -> int:
@@ -79,8 +94,7 @@ class AbsorbedEffects:
         return self.absorber.parameters() - 1
 
     def remove(self, block: Floats, positions: Rows) -> None:
-        for effect, codes in zip(self.effects, self.codes, strict=True):
-            block -= effect.take(codes[positions], axis=0)
+        block -= total_effect(self.effects, [codes[positions] for codes in self.codes])
 
     def of_target(self, positions: Rows) -> Floats:
         return total_effect([effect[:, -1] for effect in self.effects], [codes[positions] for codes in self.codes])

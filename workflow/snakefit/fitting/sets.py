@@ -63,8 +63,9 @@ class TrainingSets:
 
     def reduce(self, training: Training, subset: Subset) -> Floats:
         problem = training.problem
-        if problem.absorbed and training.kept is None:
-            return problem.factor_of(problem.weighted_block, None)
+        if problem.absorbed:
+            found = problem.absorbed.factor()
+            return problem.factor_of(problem.weighted_block, training.kept) if found is None else found
         if not len(training.removed.positions):
             return problem.merged(subset)
         if (trimmed := self._trim(subset)).cells:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
@@ -80,17 +80,23 @@ def _unit_totals(
     count, step = int(units.max()) + 1, max(_TOTALS_CELLS // max(width, 1), 1)
     order = np.argsort(units // step, kind="stable") if count > step else None
     edges = np.append(0, np.cumsum(np.bincount(units // step))) if count > step else None
+    unit_at = units
+    if positions is not None:
+        unit_at = np.zeros(problem.n, units.dtype)
+        unit_at[positions] = units
+
+    def add_up(part: Rows, first: int, count: int) -> Floats:
+        own = unit_at[part] - first
+        return sparse.csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)), (count, len(own))) @ rows_of(part)
+
     for index, first in enumerate(range(0, count, step)):
-        members, codes = positions, units
+        members = positions
         if order is not None and edges is not None:
             chosen = order[edges[index] : edges[index + 1]]
-            members, codes = chosen if positions is None else positions[chosen], units[chosen] - first
-        totals, done = np.zeros((min(step, count - first), width)), 0
-        for block in problem.map(rows_of, members):
-            own, done = codes[done : done + len(block)], done + len(block)
-            totals += (
-                sparse.csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)), (len(totals), len(own))) @ block
-            )
+            members = chosen if positions is None else positions[chosen]
+        totals = np.zeros((min(step, count - first), width))
+        for sums in problem.map(partial(add_up, first=first, count=len(totals)), members):
+            totals += sums
         yield totals
 
 

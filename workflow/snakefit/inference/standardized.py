@@ -40,10 +40,14 @@ def _moments(training: Training, feature: Numeric | None, column: int | None) ->
         mean, variance = factor.mean(values), np.sum(factor.centred(values) ** 2) / factor.weight
     else:
         read = problem.reader(training.kept_rows)
-        values = working_value(feature.values(read), feature) if feature else numbers(design.target.expr, read)
-        weights = problem.weights(training.kept_rows) if problem.weights_column else None
-        mean = np.average(values, weights=weights)
-        variance = np.average((values - mean) ** 2, weights=weights)
+        values = (
+            working_value(feature.values(read), feature)
+            if feature
+            else numbers(design.target.expr, read) - design.target.shift
+        )
+        weighted = values * problem.weights(training.kept_rows) if problem.weights_column else values
+        mean = weighted.sum() / factor.weight
+        variance = max(weighted @ values / factor.weight - mean**2, 0)
     return float(mean), float(np.sqrt(variance * factor.n / max(factor.n - 1, 1)))
 
 

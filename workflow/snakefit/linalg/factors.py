@@ -32,7 +32,7 @@ def triangular(rows: Floats) -> Floats:
         return householder(rows)
     products = rows.T @ rows
     used = np.flatnonzero(products.diagonal())
-    triangle, inverse, inflation = _cholesky(products if len(used) == width else products[np.ix_(used, used)])
+    triangle, inverse, inflation = cholesky(products if len(used) == width else products[np.ix_(used, used)])
     if not inflation < _MOST_INFLATION_TWICE:
         return householder(rows)
     factor = np.zeros((len(used), width))
@@ -40,7 +40,7 @@ def triangular(rows: Floats) -> Floats:
         # The first factor makes the columns nearly orthonormal, and a second round on those loses nothing.
         factor[:, used] = inverse.T
         whitened = factor @ rows.T
-        triangle = blas.dtrsm(1.0, inverse, _cholesky(whitened @ whitened.T)[0], side=1)
+        triangle = blas.dtrsm(1.0, inverse, cholesky(whitened @ whitened.T)[0], side=1)
     factor[:, used] = triangle
     return factor
 
@@ -50,7 +50,7 @@ def merge(factors: Sequence[Floats]) -> Floats:
     return stacked if len(stacked) <= stacked.shape[1] else triangular(stacked)
 
 
-def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
+def cholesky(products: Floats) -> tuple[Floats, Floats, float]:
     """The upper triangle, its inverse, and the largest variance inflation among the columns."""
     triangle, failed = lapack.dpotrf(products) if len(products) else (products, True)
     if failed:
