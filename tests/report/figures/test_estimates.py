@@ -66,7 +66,7 @@ def test_focus_gathers_one_scale_and_marks_what_means_something_else(draw, main)
     expected = [main.study.coefficients.query("term == 'a'"), main.study.subgroups.query("term == 'a'")]
     for drawn in (main, others["short"], others["product"]):
         expected += [] if drawn is main else [drawn.study.coefficients.query("term == 'a'")]
-        expected += [drawn.study.sensitivity.query("term == 'a' and fit in ('hc3', 'huber')")]
+        expected += [drawn.study.sensitivity.query("term == 'a'").round(12).drop_duplicates(ENDS)[1:]]
     assert_allclose(plotted(levels.panels[0]), np.vstack([table[ENDS] for table in expected]))
     (conditional,) = [mark for mark in levels.panels[0].marks if mark.label == "where others are 0"]
     assert conditional.x[0] == others["product"].study.coefficients["estimate"][1]
