@@ -40,6 +40,11 @@ def decode(content: bytes, kind: Any) -> Any:
     return msgspec.msgpack.decode(content, type=kind, dec_hook=_decode_array)
 
 
+def convert(value: object, kind: Any) -> Any:
+    """The same fields in another type."""
+    return decode(encode(value), kind)
+
+
 def _encode_numpy(value: np.ndarray | np.generic) -> object:
     if isinstance(value, np.generic):
         return value.item()

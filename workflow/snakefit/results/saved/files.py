@@ -9,6 +9,7 @@ import msgspec
 from snakefit import storage
 from snakefit.errors import SnakefitError
 from snakefit.results.model import Model
+from snakefit.results.saved import schema
 from snakefit.results.saved.migration import from_format_1
 from snakefit.validation.schemas import BASELINE
 
@@ -26,7 +27,7 @@ class _Envelope(msgspec.Struct):
 
 
 def save_model(model: Model | None, path: Path) -> None:
-    body = storage.encode(model) if model else b""
+    body = storage.encode(_to_schema(model)) if model else b""
     envelope = _Envelope(FORMAT, model.variant if model else None, body, hashlib.sha256(body).digest())
     storage.write_bytes(path, storage.encode(envelope))
 
@@ -42,9 +43,9 @@ def load_model(path: Path) -> Model:
         if envelope.variant is None and not envelope.model:
             raise SnakefitError(f"{path} holds no model, because no variant converged. See findings.csv beside it.")
         if envelope.format == 1:
-            return storage.decode(from_format_1(content), Model)
+            return _from_schema(from_format_1(content))
         if envelope.format == FORMAT and hashlib.sha256(envelope.model).digest() == envelope.sha256:
-            return storage.decode(envelope.model, Model)
+            return _from_schema(storage.decode(envelope.model, schema.Model))
     except SnakefitError:
         raise
     except OSError as error:
@@ -52,6 +53,15 @@ def load_model(path: Path) -> Model:
     except (msgspec.DecodeError, ValueError, EOFError, KeyError, TypeError):
         pass
     raise SnakefitError(f"{path} is damaged or not a snakefit model. Run its study again.")
+
+
+def _to_schema(model: Model) -> schema.Model:
+    """Where a class comes to differ from the schema, this and `_from_schema` make up the difference."""
+    return storage.convert(model, schema.Model)
+
+
+def _from_schema(saved: schema.Model) -> Model:
+    return storage.convert(saved, Model)
 
 
 def _model_file(path: Path) -> Path:

@@ -8,17 +8,19 @@ import numpy as np
 from snakefit import storage
 from snakefit.design.design import Design
 from snakefit.results.new_rows import assumed_rules
+from snakefit.results.saved import schema
 
 
-def from_format_1(content: bytes) -> bytes:
-    """Its fit and intervals stay as they were. It cannot explain its predictions, having kept no means."""
+def from_format_1(content: bytes) -> schema.Model:
+    """It kept no means to explain predictions with, and no record of how its table was read."""
     model: dict[str, Any] = msgspec.msgpack.decode(content)
     del model["format"]
     covariance = model["covariance"]
     covariance["clusters"] = [covariance["clusters"]] if covariance["clusters"] else []
     if smear := model["smear"]:
-        weights = storage.decode(storage.encode(smear["weights"]), np.ndarray)
+        weights = storage.convert(smear["weights"], np.ndarray)
         model["smear"] = {"nodes": smear["nodes"], "shares": weights / weights.sum(), "rows": np.inf, "weighted": False}
+    model["rules"] = assumed_rules(storage.convert(model["design"], Design), model["weights"])
     model |= {"noise_sd": covariance["sigma"], "noise_df": model.pop("residual_df"), "fits_mean": True}
-    model["rules"] = assumed_rules(storage.decode(storage.encode(model["design"]), Design), model["weights"])
-    return storage.encode(model | dict.fromkeys(["unbiased", "calibration", "effects", "basis", "piece_means"]))
+    absent = dict.fromkeys(["unbiased", "calibration", "effects", "basis", "piece_means"])
+    return storage.convert(model | absent, schema.Model)
