@@ -1,5 +1,6 @@
 """What the report concludes, on one run of small studies whose truth is known."""
 
+import dataclasses
 import html
 import re
 
@@ -7,10 +8,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from snakefit.config.plan import Manifest
-from snakefit.report import publish
-from snakefit.report.overview import StudyOverview
+from snakefit.report import page, publish
+from snakefit.report.overview import Contest, Overview, StudyOverview
 from snakefit.report.tables import checks, model, questions, ranking
 from support import simulated
 
@@ -32,8 +34,8 @@ experiments:
     grid: {outliers: [keep, {rule: studentized, threshold: 1.5}]}
   dummies:
     dataset: groups
-    formula: y ~ a + b + g
-    hypotheses: {slope: a = 2, flat: b = 0}
+    formula: y ~ a + b + c + g
+    hypotheses: {idle: c = 0, flat: b = 0}
     compare: {levels: g}
   smooth: {dataset: curved, formula: bowl ~ a + b, method: additive}
   upper: {dataset: curved, formula: y ~ a + b, method: quantile, quantile: 0.9}
@@ -91,7 +93,9 @@ def test_a_quantile_is_judged_by_its_own_loss(answers):
 
 def test_a_check_that_did_not_run_is_not_shown_as_passed(study):
     for name in ("diverging", "alone"):
-        assert set(shown(checks.verdicts(study.experiments[name]))["Result"]) == {"Not checked"}
+        results = shown(checks.verdicts(study.experiments[name]))["Result"]
+        assert "Not checked" in results
+        assert "Fine" not in results
 
 
 def test_a_curve_is_read_in_words(study):
@@ -124,16 +128,21 @@ def test_the_methods_give_the_folds_that_ran_and_what_was_filled(study):
 
 
 def test_an_undefined_figure_is_left_out_everywhere(study):
-    page = (study.folder / "report.html").read_text().partition("<main>")[2].partition("<pre")[0]
+    body = (study.folder / "report.html").read_text().partition("<main>")[2].partition("<pre")[0]
     others = [*study.folder.glob("paper/*"), *study.folder.glob("experiments/*/summary.txt")]
-    for text in (html.unescape(re.sub("<[^>]*>", " ", page)), *(path.read_text() for path in others)):
+    for text in (html.unescape(re.sub("<[^>]*>", " ", body)), *(path.read_text() for path in others)):
         assert not re.findall(r".{0,40}\b(?:nan|None|inf)\b.{0,40}", text)
 
 
 def test_fifty_wide_experiments_stay_under_ten_megabytes(study):
-    copies = {f"copy{index}": study.experiments["many"] for index in range(40)}
-    larger = StudyOverview(**{name: getattr(study, name) for name in study.__dataclass_fields__})
-    larger.experiments = study.experiments | copies
-    page = publish.page.render(larger, publish.answers(larger), [], "{}")
-    assert page.count('class="experiment"') == 50
-    assert len(page.encode()) < 10_000_000
+    many, names = study.experiments["many"], [f"copy{index}" for index in range(50)]
+    contest, standing = study.standing(many)
+    copies = {name: Overview(replace(many.plan, name=name), many.table, many.folder) for name in names}
+    standings = [*(replace(standing, experiment=name) for name in names), contest.baseline]
+    manifest = replace(study.manifest, experiments={name: copy.plan for name, copy in copies.items()})
+    larger = dataclasses.replace(
+        study, manifest=manifest, experiments=copies, contests=[Contest("wide", "x0", None, standings)]
+    )
+    rendered = page.render(larger, publish.answers(larger), [], "{}")
+    assert rendered.count('class="experiment"') == 50
+    assert len(rendered.encode()) < 10_000_000

@@ -88,7 +88,7 @@ def test_text_stays_text_and_every_link_and_image_works(page):
 def test_the_first_screen_holds_the_answer_its_trust_and_the_next_step(page, results):
     rmse = pd.read_csv(results / "leaderboard.csv")["rmse"][0]
     assert page.inner_text(".answer h3") == f"full is best, and predicts 身長 with a typical error of {rmse:.2f} cm"
-    used = "116 of the file's 120 rows, with 1 excluded by number; 2 lost for lack of @b; 1 removed as outliers"
+    used = "116 of the file's 120 rows, with 1 excluded by number; 2 lost for lack of @b; 1 removed by the outlier rule"
     assert used in page.inner_text(".answer")
     next_step = page.locator(".answer h4 + p").bounding_box()
     assert next_step["y"] + next_step["height"] < LAPTOP["height"]
@@ -104,7 +104,7 @@ def test_predictions_are_on_the_page_and_a_long_table_unfolds(page, results):
     table, first = table_titled(page, "predicted by full"), pd.read_csv(results / "experiments/full/predictions.csv")
     shown = [float(number) for text in cells(table)[0][-4:-2] for number in text.split(" to ")]
     assert shown == pytest.approx(first.loc[0, ["fit", "pi_low", "pi_high"]].tolist(), abs=0.05)
-    assert cells(table)[7][-1] == "@b is missing"
+    assert cells(table)[7][-1] == "No prediction: @b is missing"
     assert table.locator("tbody tr:visible").count() == 10
     table.get_by_role("button", name="Show all 90 rows").click()
     assert table.locator("tbody tr:visible").count() == 90

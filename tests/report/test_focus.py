@@ -89,7 +89,9 @@ def in_percent(change):
     ],
 )
 def test_the_sentence_fits_the_kind_of_term(formula, focus, combination, scale, words):
-    assert_says(said(formula, focus)[0], f"{words} (95% interval # to #).", scale(estimate(formula, combination)))
+    end = "#%" if scale is in_percent else "#"
+    words = f"{words} (95% interval {end} to {end})."
+    assert_says(said(formula, focus)[0], words, scale(estimate(formula, combination)))
 
 
 def test_a_main_effect_beside_its_interaction_states_where_it_holds():

@@ -17,7 +17,7 @@ from snakefit.report.tables.table import Table
 _SUSPICIOUS_R2 = 0.999999
 # A quarter's coverage is worth a mention when it falls this many standard errors short.
 _SHORTFALL = 2.5
-_PREDICTORS_NAMED = 3
+_PREDICTORS_NAMED, _LEAST_SHARE = 3, 0.01
 
 
 class Step(NamedTuple):
@@ -81,11 +81,10 @@ def _no_winner(subject: str, contest: Contest, study: StudyOverview) -> Answer:
         f"{study.error(contest, contest.baseline)}, and the closest model, `{closest.experiment}`, of "
         f"{study.error(contest, closest)}."
     )
-    step = Step(f"Do not rely on these predictions. Look for predictors that bear on {target}, or for more rows.")
     return Answer(
         subject,
         f"No {which} predicts {target} {how} than its {contest.guess}",
-        next_step(model, step),
+        Step(f"Do not rely on these predictions. Look for predictors that bear on {target}, or for more rows."),
         model,
         [errors],
         trust=[*_unranked(contest), *rows_used(model, study)],
@@ -95,12 +94,19 @@ def _no_winner(subject: str, contest: Contest, study: StudyOverview) -> Answer:
 
 def _against_the_mean(contest: Contest, study: StudyOverview) -> str:
     best, baseline = contest.ranked[0], study.error(contest, contest.baseline)
+    folds = study.manifest.datasets[contest.dataset].validation
+    rows = "held-out rows"
+    if folds.time:
+        rows = "rows later than those it was fitted to"
+    elif folds.group:
+        rows = f"levels of {study.labels.name(folds.group)} that it has not seen"
     if contest.quantile is not None:
-        return f"That is on held-out rows, where a constant {contest.guess} has a loss of {baseline}."
-    return (
-        f"That is its root mean squared error (RMSE) on held-out rows. The mean alone misses by {baseline}, so the "
-        f"model explains {percent(best.r2)} of the variation."
-    )
+        return f"That is on {rows}, where a constant {contest.guess} has a loss of {baseline}."
+    text = f"That is its root mean squared error (RMSE) on {rows}."
+    # The mean of the past is not that of the rows scored, so the gain over it is no share of their variation.
+    if folds.time:
+        return f"{text} The mean of the past misses by {baseline}."
+    return f"{text} The mean alone misses by {baseline}, so the model explains {percent(best.r2)} of the variation."
 
 
 def _unranked(contest: Contest) -> Iterator[str]:
@@ -125,12 +131,12 @@ def _common_rows(contest: Contest, study: StudyOverview) -> str:
 
 
 def what_matters(model: Overview) -> str:
-    ranked = [row for row in model.ranked_predictors if row.share > 0]
-    if len(ranked) < 2:
+    ranked = [row for row in model.ranked_predictors if row.share >= _LEAST_SHARE]
+    if len(model.ranked_predictors) < 2 or not ranked:
         return ""
     first, *others = ((model.labels.name(row.predictor), percent(row.share)) for row in ranked[:_PREDICTORS_NAMED])
     then = describe.everything([f"{name} ({share})" for name, share in others])
-    return f"What matters most is {first[0]} ({first[1]} of the importance), then {then}."
+    return f"What matters most is {first[0]} ({first[1]} of the importance)" + (f", then {then}." if then else ".")
 
 
 def _rivals(contest: Contest) -> str:

@@ -138,7 +138,8 @@ def sentence(effect: FocusEffect, model: Overview) -> str:
 def _size(effect: FocusEffect, model: Overview, in_percent: bool) -> tuple[str, str]:
     if in_percent:
         error = (effect.percent_high - effect.percent_low) / 4
-        size, ends = f"{signed(within(effect.percent, error))}%", interval(effect.percent_low, effect.percent_high)
+        size, low, high = (f"{within(v, error)}%" for v in (effect.percent, effect.percent_low, effect.percent_high))
+        size, ends = signed(size), f"{low} to {high}" if math.isfinite(error) else ""
     else:
         size = signed(within(effect.estimate, effect.std_error))
         size = model.labels.amount(size, model.left_side) if effect.predictor else size
@@ -194,7 +195,7 @@ def _specifications(term: str, main: Overview, study: StudyOverview) -> list[Spe
 
 
 def _across(term: str, model: Overview, study: StudyOverview) -> Iterator[str]:
-    rows = [row for _, row in _specifications(term, model, study)]
+    rows, name = [row for _, row in _specifications(term, model, study)], model.labels.name(term)
     if len(rows) > 1:
         low, high = (pick(rows, key=lambda row: row.estimate) for pick in (min, max))
         error = max(low.std_error, high.std_error)
@@ -203,19 +204,21 @@ def _across(term: str, model: Overview, study: StudyOverview) -> Iterator[str]:
         bounded = [row for row in rows if math.isfinite(row.ci_low)]
         clear = sum(row.ci_low > 0 or row.ci_high < 0 for row in bounded)
         intervals = f"; {clear} of {counted(len(bounded), 'interval')} exclude zero" if bounded else ""
-        name = model.labels.name(term)
         yield f"Across {len(rows)} specifications the coefficient of {name} {sign}, from {span}{intervals}."
+    for row in model.rows("focus"):
+        if row.term == term and row.held:
+            yield f"In this model the coefficient of {name} is the effect only where {model.labels.name(row.held)}."
     refits = [row for row in model.refits if row.term == term]
     if flipped := _refits([row for row in refits if row.sign_changed]):
-        yield f"Its sign changes {flipped}."
+        yield f"The coefficient changes sign {flipped}."
     elif moved := _refits([row for row in refits if row.significance_changed]):
-        yield f"Whether its interval excludes zero changes {moved}."
+        yield f"Whether the coefficient's interval excludes zero changes {moved}."
     elif refits:
-        yield f"Neither its sign nor whether its interval excludes zero changes {_refits(refits)}."
+        yield f"The coefficient keeps its sign, and its interval its verdict, {_refits(refits)}."
     for row in [row for row in model.rows("subgroups") if row.term == term and row.equal_p_value >= 0][:1]:
         verdict = "differs" if row.equal_p_value < 1 - model.settings.level else "does not clearly differ"
         column = model.labels.name(model.settings.by or "")
-        yield f"It {verdict} between levels of {column} ({p_equals(row.equal_p_value)})."
+        yield f"The coefficient {verdict} between levels of {column} ({p_equals(row.equal_p_value)})."
 
 
 def _refits(rows: list[Sensitivity]) -> str:
@@ -237,6 +240,7 @@ def _table(subject: str, rows: list[Specification], main: Overview) -> Table:
             "Rows": lambda row: number(row.model.summary.n),
         },
         {
+            "Method": lambda row: describe.method_heading(row.model),
             "Absorbs": lambda row: ", ".join(map(main.labels.name, row.model.absorbed)),
             "Standard errors": lambda row: describe.errors_heading(row.model),
         },

@@ -40,7 +40,7 @@ def within(value: float | None, error: float | None) -> str:
 
 def signed(text: str) -> str:
     """A rounded number as a change."""
-    return f"+{text}" if text[:1].isdigit() and text.strip("0.") else text
+    return f"+{text}" if text[:1].isdigit() and text.strip("0.%") else text
 
 
 def interval(low: float, high: float, error: float = math.nan) -> str:

@@ -35,7 +35,7 @@ def _fit(model: Overview, kept: int) -> Iterator[str]:
     if not summary.selected:
         yield "It did not converge."
     if fates := describe.fates(model, kept):
-        yield f"That leaves out {describe.everything(fates)}."
+        yield f"Rows not fitted: {'; '.join(fates)}."
     if imputed := model.rows("imputed"):
         yield (
             f"Missing values in {counted(len(imputed), 'predictor')} were imputed: a number by the training rows' "

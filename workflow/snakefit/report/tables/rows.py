@@ -20,7 +20,7 @@ _COLUMNS_SHOWN, _COLUMNS_BESIDE_PREDICTIONS = 7, 4
 def predictions(model: Overview) -> Table:
     def remark(row: Prediction) -> str:
         if row.reason:
-            return describe.sentence_case(row.reason)
+            return f"No prediction: {row.reason}"
         if row.unseen_level:
             return "Has a new level"
         return "Unlike the training rows" if row.extrapolated else ""
