@@ -102,7 +102,7 @@ def test_removed_and_lost_rows_are_shown_with_their_values(page):
 
 def test_predictions_are_on_the_page_and_a_long_table_unfolds(page, results):
     table, first = table_titled(page, "predicted by full"), pd.read_csv(results / "experiments/full/predictions.csv")
-    shown = [float(number) for text in cells(table)[0][-4:-2] for number in text.split(" to ")]
+    shown = [float(number) for text in cells(table)[0][1:3] for number in text.split(" to ")]
     assert shown == pytest.approx(first.loc[0, ["fit", "pi_low", "pi_high"]].tolist(), abs=0.05)
     assert cells(table)[7][-1] == "No prediction: @b is missing"
     assert table.locator("tbody tr:visible").count() == 10

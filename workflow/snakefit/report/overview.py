@@ -66,9 +66,6 @@ class Overview:
 
     def _rows(self, table: str) -> list[Any]:
         shown = self.shown.label
-        # Until the modules that declare them are in.
-        if table not in TABLES | WORDED:
-            return []
         return [row for label, row in self.table(table) if label == shown]
 
     @cached_property

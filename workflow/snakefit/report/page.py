@@ -13,7 +13,7 @@ from snakefit.errors import counted, shortened
 from snakefit.report import describe, rounding
 from snakefit.report.answers import Answer
 from snakefit.report.captions import Caption
-from snakefit.report.focus import sentence
+from snakefit.report.effect import sentence
 from snakefit.report.overview import Overview, StudyOverview
 from snakefit.report.paper import methods
 from snakefit.report.paper.regression import RegressionTable

@@ -3,7 +3,7 @@
 import textwrap
 
 from snakefit.report import describe
-from snakefit.report.focus import sentence
+from snakefit.report.effect import sentence
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import fixed, number, p_equals, within
 from snakefit.report.tables import checks, model, questions

@@ -6,6 +6,8 @@ from snakefit.report.paper.regression import RegressionTable, Row, printable
 
 # A float cannot break across pages, and about this many rows fill one.
 _ROWS_PER_PAGE = 44
+# As a share of the line.
+_MODEL_WIDTH = 0.13
 _ESCAPES = str.maketrans({character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
@@ -49,7 +51,8 @@ def fragment(table: RegressionTable) -> str:
     body = [*map(_line, table.estimates), r"\midrule", *map(_line, table.facts), r"\bottomrule"]
     note = rf"\par\smallskip{{\footnotesize {_escaped(table.note)}\par}}"
     if len(head) + len(body) > _ROWS_PER_PAGE:
-        opening = rf"{{\footnotesize\begin{{longtable}}{{p{{0.3\linewidth}}{models}}}"
+        width = max(0.9 - _MODEL_WIDTH * len(models), 2 * _MODEL_WIDTH)
+        opening = rf"{{\footnotesize\begin{{longtable}}{{p{{{width:.2f}\linewidth}}{models}}}"
         lines = [
             opening,
             caption + r"\\",

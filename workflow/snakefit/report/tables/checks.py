@@ -25,7 +25,7 @@ def verdicts(model: Overview) -> Table:
         "Checks",
         model.rows("checks"),
         {"Check": lambda row: row.title, "Result": outcome},
-        remarks={"Evidence": lambda row: row.detail},
+        remarks={"Evidence": lambda row: row.detail.replace("`", "")},
         file="checks.csv",
     )
 

@@ -36,14 +36,12 @@ def predictions(model: Overview) -> Table:
     return Table(
         f"{model.labels(model.target)} predicted by {model.plan.name} for {model.plan.predict}",
         model.predictions[:PREDICTIONS_SHOWN],
-        {
-            "Row": lambda row: str(row.row),
-            **_values(model.predicted_rows, model.labels, weightiest, _COLUMNS_BESIDE_PREDICTIONS),
-        },
+        {"Row": lambda row: str(row.row)},
         {
             "Prediction": lambda row: within(row.fit, precision(row)),
             f"{level} interval for the row": lambda row: interval(row.pi_low, row.pi_high, precision(row)),
             f"{level} interval for the mean": lambda row: interval(row.ci_low, row.ci_high, precision(row)),
+            **_values(model.predicted_rows, model.labels, weightiest, _COLUMNS_BESIDE_PREDICTIONS),
         },
         {"Take care": remark},
         note=note,
