@@ -19,6 +19,8 @@ _REACH = 0.1
 _ABSURD_GAP = 2
 # More rows than this at one end are a part of the data, however far out.
 _ABSURD_ROWS, _ABSURD_SHARE = 5, 0.01
+# To place a few dozen knots.
+_ENOUGH_VALUES = 10_000
 
 
 class Place(NamedTuple):
@@ -72,7 +74,7 @@ def learn_axis(feature: Feature, read: Reader, most_knots: int) -> Axis:
         counts = np.bincount(feature.codes(read) % size, minlength=size)
         return Axis(feature, np.empty(0), counts / counts.sum())
     values = numbers(feature.expr, read)
-    distinct, counts = np.unique(values, return_counts=True)
+    distinct, counts = _thinned(*np.unique(values, return_counts=True))
     finite = distinct[known := np.isfinite(distinct)]
     low, high = plausible_range(finite, counts[known]) if len(finite) else (0.0, 0.0)
     # Halfway across the gaps.
@@ -84,6 +86,15 @@ def learn_axis(feature: Feature, read: Reader, most_knots: int) -> Axis:
     knots = _knots(distinct[plausible], counts[plausible], most_knots) if len(finite) else np.arange(-1.0, 2)
     shares = tabulate([_place(distinct, knots, limits)], (len(knots) + 1,), counts / len(values))
     return Axis(Numeric(feature.expr), knots, shares, limits)
+
+
+def _thinned(distinct: Floats, counts: Integers) -> tuple[Floats, Integers]:
+    """Runs of neighbouring values as their middle one, if there are many. The extremes, and NaN, stay as they are."""
+    step, ends = len(distinct) // _ENOUGH_VALUES, _ABSURD_ROWS + 2
+    if step < 2:
+        return distinct, counts
+    starts = np.r_[:ends, ends : len(distinct) - ends : step, len(distinct) - ends : len(distinct)]
+    return distinct[(starts + np.append(starts[1:], len(distinct))) // 2], np.add.reduceat(counts, starts)
 
 
 def _knots(knots: Floats, counts: Integers, most: int) -> Floats:

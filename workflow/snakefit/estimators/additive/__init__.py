@@ -15,12 +15,14 @@ from snakefit.fitting.training import Training
 
 _MOST_PAIRS = 20
 # The search costs rows × columns², and the solve only rows × terms.
-_SEARCH_ROWS = 16_000
+_SEARCH_ROWS = 10_000
 _FEWEST_KNOTS, _MOST_KNOTS = 6, 40
+# As a share of the target's range: below any real difference, and above rounding.
+_TIE_BREAK = 1e-11
 
 
 class Additive(Estimator):
-    title = "additive model"
+    title = "an additive model"
     shrinks = True
     uncertainty = "posterior"
     learns_basis = True
@@ -36,7 +38,7 @@ class Additive(Estimator):
         rows = Rows(problem.reader, positions, axes, np.clip(y, low, high), weights / weights.mean())
 
         sample = rows if len(rows) <= _SEARCH_ROWS else rows.subset(_evenly_spread(rows, _SEARCH_ROWS))
-        search = Search(sample, scales.candidates(rows.target, fixed=typed.expr.kind != "column"))
+        search = Search(sample, scales.candidates(sample.target, low, high, fixed=typed.expr.kind != "column"))
         search.run(_MOST_PAIRS if self.settings.pairs is None else self.settings.pairs)
         found = solve(search, rows, weights.mean())
 
@@ -55,7 +57,7 @@ def _evenly_spread(rows: Rows, count: int) -> Integers:
         for axis, (lower, fraction) in zip(rows.axes, places, strict=True):
             # A level's position depends on its name, but its share of the rows does not.
             tie_break[part] += lower + fraction if len(axis.knots) else axis.shares[lower]
-    order = np.lexsort([tie_break, rows.target])
+    order = np.argsort((rows.target - rows.target.min()) / (np.ptp(rows.target) or 1) + _TIE_BREAK * tie_break)
     return np.sort(order[((np.arange(count) + 0.5) * len(rows) / count).astype(int)])
 
 

@@ -26,11 +26,12 @@ def promising_pairs(
     terms = [((axis,), [_leading_functions(margins[axis], rows.axes[axis].shares, each)]) for axis in axes.tolist()]
     owners = np.repeat(np.eye(len(axes)), [functions.shape[1] for _, (functions,) in terms], axis=0)
 
-    plain = rows.columns(terms)
-    weighted = plain * (rows.weights * residuals)
+    # Single precision is plenty for a test, and twice as fast.
+    plain = rows.columns(terms).astype(np.float32)
+    weighted = plain * (rows.weights * residuals).astype(np.float32)
     # The variances come from each row's own residual, so that neither an outlier nor uneven noise passes for a pair.
     spreads = weighted * plain
-    scores, variances = weighted @ plain.T, spreads @ spreads.T
+    scores, variances = (weighted @ plain.T).astype(float), (spreads @ spreads.T).astype(float)
 
     first, second = np.triu_indices(len(axes), 1)
     sums = (owners.T @ values @ owners for values in (scores**2, variances, variances**2, variances**3))

@@ -64,10 +64,9 @@ class Scale:
         return Target(label, expr, typed.original, steps, 0.0)
 
 
-def candidates(y: Floats, fixed: bool) -> list[Scale]:
-    """The identity comes first."""
-    low, mean, high = y.min(), y.mean(), y.max()
-    scales = [Scale(0, 0.0)]
+def candidates(y: Floats, low: float, high: float, fixed: bool) -> list[Scale]:
+    """For a target from `low` to `high`, of which `y` is a sample. The identity comes first."""
+    mean, scales = y.mean(), [Scale(0, 0.0)]
     if not fixed:
         scales += [Scale(1, origin) for origin in low - _BELOW * (mean - low) if origin < low]
         scales += [Scale(-1, origin) for origin in high + _ABOVE * (high - mean) if origin > high]
