@@ -7,6 +7,7 @@ from typing import Any
 from snakefit.pipeline.job import ahead
 from snakefit.pipeline.pipeline import Pipeline
 
+MOST_THREADS = 4
 # A design that takes this much memory has enough work for two threads, however small its file.
 _WIDE_MEGABYTES = 100
 
@@ -18,7 +19,7 @@ class Demands:
     def threads(self, wildcards: Any) -> int:
         size = self._of_data(wildcards)
         if size >= 500:
-            return 4
+            return MOST_THREADS
         return 2 if size >= 20 or self._of_job(wildcards) >= _WIDE_MEGABYTES else 1
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:

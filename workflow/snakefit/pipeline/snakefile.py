@@ -14,11 +14,10 @@ from snakefit import limits
 from snakefit.config.nodes import Node, Text, from_python, overlaid, plain, read_yaml
 from snakefit.config.plan import Plan, resolve
 from snakefit.errors import SnakefitError
-from snakefit.parallel import thread_count
 from snakefit.pipeline import launcher
 from snakefit.pipeline.folder import ResultsFolder
 from snakefit.pipeline.pipeline import PATTERN, JobFailed, Pipeline
-from snakefit.pipeline.resources import Demands
+from snakefit.pipeline.resources import MOST_THREADS, Demands
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 CLOSING = "work/closing.txt"
@@ -92,7 +91,7 @@ def _ending_on_mistakes() -> Iterator[None]:
 def _take_charge(workflow: Any, pipeline: Pipeline) -> None:
     if pipeline.results.claim():
         atexit.register(_close, workflow, pipeline)
-        pipeline.check_changes(min(workflow.resource_settings.cores or 1, thread_count()))
+        pipeline.check_changes(min(workflow.resource_settings.cores or 1, MOST_THREADS))
     elif not workflow.output_settings.dryrun:
         raise SnakefitError(f"another run is writing to {pipeline.results.name}. Wait for it, or stop it.")
 
