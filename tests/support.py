@@ -18,6 +18,9 @@ METHODS = {
     "elastic_net": {"method": "elastic_net", "lambda_": [0.3, 0.03, 0.003]},
     "bayesian": {"method": "bayesian"},
     "batch": {"solver": "batch"},
+    "huber": {"method": "huber"},
+    "quantile": {"method": "quantile"},
+    "additive": {"method": "additive"},
 }
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import snakefit
+from snakefit.config.methods import takes
 from support import METHODS, every_table, quick, simulated
 
 FORMULA = "y ~ powers(a, 2) + b + g"
@@ -16,6 +17,8 @@ SEEDS = st.integers(0, 999)
 
 
 def fit(frame, method, **keys):
+    if not takes(METHODS[method].get("method", "ols"), "outliers"):
+        keys.pop("outliers", None)
     return snakefit.fit(frame, FORMULA, validation={"folds": 4, "shuffle": False}, **METHODS[method], **keys)
 
 

@@ -48,7 +48,7 @@ def test_coverage_shows_the_level_that_is_noisier():
     assert r < 0.85 < overall < 0.97 < p
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"additive"}))
 def test_an_unusual_combination_of_ordinary_values_is_an_extrapolation(method):
     frame = FRAME.assign(b=FRAME["a"] + 0.3 * FRAME["c"])
     study = snakefit.fit(frame, "y ~ a + b", **METHODS[method])

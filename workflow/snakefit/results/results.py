@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import Any
 
 from snakefit.checks.residuals import Residuals
 from snakefit.fitting.memo import stage
@@ -27,15 +28,18 @@ class Results:
         self.experiment, self.variants, self.memo = experiment, experiment.variants, experiment.memo
         self._inferences = {variant.label: Inference(variant) for variant in self.variants}
         self._residuals: Residuals | None = None
+        self._rows: dict[tuple[str, str], list[Any]] = {}
 
     def table(self, name: str, variants: Iterable[Variant] | None = None) -> Labelled:
-        declared = DECLARED[name]
-        return [
-            (variant.label, row)
-            for variant in (self.variants if variants is None else variants)
-            if not declared.selected_only or self.is_selected(variant)
-            for row in declared.rows_of(self, variant)
-        ]
+        chosen = self.variants if variants is None else variants
+        return [(variant.label, row) for variant in chosen for row in self._rows_of(name, variant)]
+
+    def _rows_of(self, name: str, variant: Variant) -> list[Any]:
+        if (name, variant.label) not in self._rows:
+            declared = DECLARED[name]
+            wanted = not declared.selected_only or self.is_selected(variant)
+            self._rows[name, variant.label] = list(declared.rows_of(self, variant)) if wanted else []
+        return self._rows[name, variant.label]
 
     def is_selected(self, variant: Variant) -> bool:
         return variant is self.experiment.selected
