@@ -26,8 +26,9 @@ def has_ended(pid):
 def test_a_failed_run_leaves_the_earlier_results_and_the_next_does_only_the_rest(finished, original):
     finished.edit("\n0.0,", "\n-1,", "second.csv")
     finished.on_opening("folds.csv", FULL_DISK)
-    _, reason = finished.run(succeeds=False).splitlines()
+    _, reason, comfort = finished.run(succeeds=False).splitlines()
     assert reason.startswith("snakefit cross_validate lasso: [Errno 28] No space left on device. Free some space")
+    assert comfort == "snakefit: results holds the results of the last run that succeeded."
     assert finished.results() == original.results()
 
     finished.undisturbed()

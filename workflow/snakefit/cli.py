@@ -32,14 +32,8 @@ Any other flag of Snakemake works too: see `snakemake --help`."""
 
 
 def main() -> None:
-    parser = _parser()
-    if sys.argv[1:2] == ["run"] and not {"-h", "--help"} & set(sys.argv):
-        from snakefit.pipeline import terminal
-
-        sys.exit(0 if terminal.run(sys.argv[2:]) else 1)
-    args = parser.parse_args(["run", "--help"] if sys.argv[1:2] == ["run"] else None)
     try:
-        args.act(args)
+        _act(sys.argv[1:])
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain again when it flushes at the exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -47,6 +41,17 @@ def main() -> None:
         sys.exit(130)
     except (SnakefitError, OSError) as error:
         sys.exit(f"snakefit: {error}")
+
+
+def _act(words: list[str]) -> None:
+    if words[:1] == ["run"]:
+        if not {"-h", "--help"} & set(words):
+            from snakefit.pipeline import terminal
+
+            sys.exit(0 if terminal.run(words[1:]) else 1)
+        words = ["run", "--help"]
+    args = _parser().parse_args(words)
+    args.act(args)
 
 
 def _parser() -> argparse.ArgumentParser:

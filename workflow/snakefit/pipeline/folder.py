@@ -76,8 +76,8 @@ class ResultsFolder:
         note.write_text(config)
         return kept
 
-    def close(self, made: Iterable[str]) -> None:
-        """Put back every earlier result, but for those that were `made` by a run that succeeded."""
+    def close(self, made: Iterable[str]) -> bool:
+        """Put back every earlier result, but for those `made` by a run that succeeded. Tells if there were any."""
         if self._only_checked:
             _remove(self.root)
         for name in self._published(made):
@@ -86,6 +86,7 @@ class ResultsFolder:
             self._unfinished.mkdir(exist_ok=True)
             _move(self.root / name, self._unfinished / name)
             link(self._previous / name, self.root / name)
+        return self._unfinished.exists()
 
     def mirror(self, plan: Plan, fingerprints: set[str]) -> list[Path]:
         """Once the whole study is made, retire what has left the config. Returns where it went."""

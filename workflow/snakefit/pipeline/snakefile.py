@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -58,6 +59,8 @@ def start(workflow: Any, pipeline: Pipeline) -> None:
         _refuse_what_cannot_fit(pipeline, {job.wildcards.get("experiment") for job in workflow.dag.needrun_jobs()})
         # Only a cluster needs its submissions spaced, and the limiter's timer holds up the exit for a second.
         workflow.scheduler.job_rate_limiter = None
+    if workflow.dag_settings.forceall:
+        shutil.rmtree(pipeline.results.store, ignore_errors=True)
     pipeline.results.protect(path for job in workflow.dag.needrun_jobs() for path in job.output)
     if kept := pipeline.results.keep_other_study(str(next(iter(_config_files(workflow)), "--config"))):
         _say(f"The results of another config file are kept in {os.path.relpath(kept)}. Give each study its `output`.")
@@ -104,7 +107,8 @@ def _close(workflow: Any, pipeline: Pipeline) -> None:
     succeeded = ran and not any(workflow.dag.needrun_jobs())
     made = [path for job in workflow.dag.jobs for path in job.output] if succeeded else []
     try:
-        results.close(made)
+        if results.close(made) and ran and not succeeded:
+            _say(f"{os.path.relpath(results.root)} holds the results of the last run that succeeded.")
         if (report := str(results.name / "report.html")) in made:
             mirror(pipeline)
             text = (results.root / CLOSING).read_text(encoding="utf-8")

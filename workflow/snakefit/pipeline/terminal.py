@@ -97,8 +97,8 @@ class _Progress(logging.Filter):
             case "job_finished":
                 self._done += 1
                 self._running.pop(record.job_id, None)
-        # A job that fails has said why in one line, and Snakemake would bury that.
-        self._explained |= record.levelno >= logging.ERROR and "JobFailed" in record.getMessage()
+        # A job that fails has said why in one line, which Snakemake would bury. Ctrl-C needs no words either.
+        self._explained |= any(sign in record.getMessage() for sign in ("JobFailed in file", "on user request"))
         if not self._started:
             return not record.getMessage().startswith("Assuming unrestricted")
         notable = record.levelno >= logging.WARNING or record.getMessage().startswith("Creating conda")
