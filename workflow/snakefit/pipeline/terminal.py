@@ -54,7 +54,9 @@ def _parse(cli: Any, flags: list[str]) -> tuple[Any, Any]:
         with redirect_stderr(said):
             return cli.parse_args([*flags[:end], f"--workflow-profile={_profile(flags)}", *flags[end:]])
     finally:
-        sys.stderr.writelines(line for line in said.getvalue().splitlines(True) if not line.startswith("Using"))
+        # Without the note on the profile, and the pages of usage that come before an error.
+        lines = said.getvalue().splitlines(keepends=True)
+        sys.stderr.writelines(line for line in lines if not line.startswith(("Using", "usage:", " ")))
 
 
 def _profile(flags: list[str]) -> Path | str:
