@@ -55,6 +55,13 @@ def in_percent(change):
             in_percent,
             "A 1% rise in w goes with a change of #% in y",
         ),
+        (
+            "y ~ I(2 * a) + b",
+            "a",
+            {"I(2 * a)": 1},
+            np.positive,
+            "One more unit of I(2 * a) goes with a change of # in y",
+        ),
         ("y ~ d + a", "d", {"d": 1}, np.positive, "Having d = 1 rather than 0 goes with a change of # in y"),
         ("log(y) ~ g + a", "g", {"g[T.q]": 1}, in_percent, "Having g = q rather than p goes with a change of #% in y"),
         (

@@ -1,10 +1,17 @@
 """The study of docs/papers.md, against Table 10.1 of Stock and Watson's Introduction to Econometrics."""
 
 import re
+import zipfile
 
 import docx
+import msgspec
 import pytest
 
+from snakefit.config.plan import Manifest
+from snakefit.config.report import PaperTable, Report
+from snakefit.errors import SnakefitError
+from snakefit.report.overview import StudyOverview
+from snakefit.report.paper.regression import regression_tables
 from support import ROOT
 
 PAGE = (ROOT / "docs/papers.md").read_text(encoding="utf-8")
@@ -80,3 +87,28 @@ def test_the_methods_mention_only_what_ran(results):
     assert "State (48 levels) and Year (7 levels)" in methods
     assert "clustered by State (48 clusters)" in methods
     assert not re.search("outlier|λ|transform|imput|Tukey|Wald", methods)
+
+
+def table_of(results, **keys):
+    manifest = msgspec.json.decode((results / "manifest.json").read_bytes(), type=Manifest)
+    manifest.report = Report(tables={"t": PaperTable(**keys)})
+    (table,) = regression_tables(StudyOverview.read(manifest, results))
+    return table
+
+
+def test_a_table_takes_its_headings_order_and_terms_from_the_config(results):
+    models = {"Full": ("twoway.all",), "OLS": ("pooled",)}
+    table = table_of(results, models=models, keep=("log( income )", "age", "beertax"), drop=("age[19]",))
+    assert [cell.text for cell in table.header[1]] == ["", "Full", "OLS"]
+    assert [row[0].text for row in table.estimates[::2]] == ["log(income)", "age: 18", "age: 20", "beertax"]
+    assert not any(cell.stars for row in table.estimates for cell in row)
+
+
+def test_a_term_that_no_model_has_is_refused(results):
+    with pytest.raises(SnakefitError, match=r"report.tables.t: `keep` lists 'beertx'.*Did you mean 'beertax'"):
+        table_of(results, models=("pooled",), keep=("beertx",))
+
+
+def test_word_files_are_the_same_from_run_to_run(results):
+    with zipfile.ZipFile(results / "paper/models.docx") as archive:
+        assert {member.date_time[0] for member in archive.infolist()} == {1980}

@@ -2,11 +2,8 @@
 
 import math
 
-import numpy as np
-
 from snakefit.config.dataset import Dataset, Validation
 from snakefit.config.methods import takes
-from snakefit.design.equations import linear_combination
 from snakefit.errors import counted, listing
 from snakefit.report.overview import DataOverview, Overview
 from snakefit.report.rounding import number
@@ -192,16 +189,17 @@ def filled(model: Overview) -> str:
 def equation(model: Overview) -> str:
     """Empty where it would be too long to read, or would leave out the absorbed effects."""
     rows = model.rows("coefficients") if model.has_equation and not model.absorbed else []
-    weights = np.nan_to_num([row.estimate for row in rows])
-    if not 0 < np.count_nonzero(weights) <= _TERMS_IN_EQUATION:
+    if not 0 < len(rows := [row for row in rows if abs(row.estimate) > 0]) <= _TERMS_IN_EQUATION:
         return ""
     # Terms that largely cancel need more digits for their sum to come out.
     offset = abs(rows[0].estimate) / (10 * model.summary.sigma or math.inf) if rows[0].term == "Intercept" else 1.0
-    cancelling = np.nanmax([1.0, offset, *(abs(row.standardized) for row in rows)])
+    cancelling = max(size for size in (1.0, offset, *(abs(row.standardized) for row in rows)) if math.isfinite(size))
     digits = min(4 + int(math.log10(cancelling)), 15)
-    names = [model.labels.name(row.term) for row in rows]
-    bracketed = [f"[{name}]" if ": " in name else name for name in names]
-    return f"{model.labels.name(model.left_side)} = {linear_combination(weights, bracketed, digits)}"
+    products = []
+    for row in rows:
+        name, size = model.labels.name(row.term), number(row.estimate, digits)
+        products.append(size if row.term == "Intercept" else f"{size}·[{name}]" if " " in name else f"{size}·{name}")
+    return f"{model.labels.name(model.left_side)} = {' + '.join(products).replace(' + −', ' − ')}"
 
 
 def centres(model: Overview) -> str:

@@ -41,9 +41,10 @@ def focus_answers(study: StudyOverview) -> Iterator[Answer]:
     for (focus, _), models in candidates.items():
         yield _answer(focus, max(models, key=lambda model: _fitness(focus, model)), len(models), study)
     for model in study.experiments.values():
-        for focus in () if model.has_equation else model.settings.focus:
-            if not candidates.setdefault((focus, model.target), []):
-                candidates[focus, model.target].append(model)
+        curves = [] if model.has_equation else [row.predictor for row in model.ranked_predictors]
+        for focus in model.settings.focus:
+            if focus.strip("`") in curves and (focus, model.target) not in candidates:
+                candidates[focus, model.target] = [model]
                 yield _curve_answer(focus, model, study)
 
 

@@ -115,7 +115,7 @@ def _meaning(column: int, variant: Variant) -> tuple[list[_Step], list[str]]:
         index, part, power = atom
         feature = design.features[index]
         if isinstance(feature, Numeric) and power == 1:
-            steps.append(_numeric_step(feature, variant))
+            steps.append(_numeric_step(index, feature, variant))
         elif not isinstance(feature, Category) or feature.sum_coded:
             return [], []
         elif {*monomial, (index, feature.reference, 1)} - {atom} in map(
@@ -131,13 +131,21 @@ def _meaning(column: int, variant: Variant) -> tuple[list[_Step], list[str]]:
     return steps, [*conditions, *_others_at_zero(design, column)]
 
 
-def _numeric_step(feature: Numeric, variant: Variant) -> _Step:
-    expr = feature.expr
+def _name(design: Design, index: int) -> str:
+    """As the formula has it, where it is a term by itself: a feature holds scale(x) as its arithmetic."""
+    alone = ((index, 0, 1),)
+    if isinstance(design.features[index], Numeric) and alone in design.monomials:
+        return design.names[design.monomials.index(alone)]
+    return design.features[index].expr.label
+
+
+def _numeric_step(index: int, feature: Numeric, variant: Variant) -> _Step:
+    expr, name = feature.expr, _name(variant.design, index)
     if expr.calls(*_LOG_BASES) and len(expr.args) == 1:
         return _Step(expr.args[0].label, "percent", size=math.log(1.01, _LOG_BASES[str(expr.value)]))
     if np.isin(feature.values(variant.problem.reader()), (0, 1)).all():
-        return _Step(expr.label, "level", "1", "0")
-    return _Step(expr.label, "unit")
+        return _Step(name, "level", "1", "0")
+    return _Step(name, "unit")
 
 
 def _sharing_columns(design: Design, indices: set[int]) -> bool:
@@ -160,7 +168,7 @@ def _others_at_zero(design: Design, column: int) -> list[str]:
             if (index, part) in own and power == 1:
                 continue
             if not isinstance(feature, Category):
-                conditions.append(f"{feature.expr.label} = 0")
+                conditions.append(f"{_name(design, index)} = 0")
             elif feature.sum_coded:
                 conditions.append(f"the levels of {feature.expr.label} weigh equally")
             else:
@@ -173,7 +181,8 @@ def _averages(focus: str, columns: list[int], results: Results, variant: Variant
     design = variant.design
     if not columns or [power for _, _, power in design.monomials[columns[0]]] != [1]:
         return
-    feature = design.features[design.monomials[columns[0]][0][0]]
+    ((index, _, _),) = design.monomials[columns[0]]
+    feature = design.features[index]
     if len(feature.expr.columns) > 1 or all(_is_whole_effect(column, variant) for column in columns):
         return
     (name,) = feature.expr.columns
@@ -182,7 +191,7 @@ def _averages(focus: str, columns: list[int], results: Results, variant: Variant
         reference = feature.levels[feature.reference]
         steps = [_Step(name, "level", level, reference) for level in feature.levels if level != reference]
     else:
-        step = _numeric_step(feature, variant) if isinstance(feature, Numeric) else _Step(name, "unit")
+        step = _numeric_step(index, feature, variant) if isinstance(feature, Numeric) else _Step(name, "unit")
         # The effects of a logged predictor are per unit, and then per 1%.
         logged = step.kind == "percent" and len(effects) == 2
         steps = [step if logged or feature.expr.kind == "column" else _Step(name, "unit")]
