@@ -88,7 +88,7 @@ def test_nothing_is_claimed_without_a_score(answers):
 
 
 def test_a_quantile_is_judged_by_its_own_loss(answers):
-    assert answers["upper"].headline.startswith("`upper` predicts the 0.9 quantile of y with a pinball loss of ")
+    assert answers["upper"].headline.startswith("Model `upper` predicts the 0.9 quantile of y with a pinball loss of ")
 
 
 def test_a_check_that_did_not_run_is_not_shown_as_passed(study):
@@ -125,6 +125,12 @@ def test_the_methods_give_the_folds_that_ran_and_what_was_filled(study):
     assert "3-fold cross-validation, keeping each g whole" in paragraphs["groups"]
     assert "Missing values in 1 predictor were imputed" in paragraphs["gaps"]
     assert "-fold" not in paragraphs[r"one\_row"]
+
+
+def test_every_figure_is_on_the_page_once(study):
+    on_page = re.findall('<figure data-name="(.*?)"', (study.folder / "report.html").read_text())
+    drawn = [f"{path.parts[-3]}-{path.stem}" for path in study.folder.glob("experiments/*/figures/*.png")]
+    assert sorted(on_page) == sorted(drawn)
 
 
 def test_an_undefined_figure_is_left_out_everywhere(study):

@@ -87,7 +87,9 @@ def test_text_stays_text_and_every_link_and_image_works(page):
 
 def test_the_first_screen_holds_the_answer_its_trust_and_the_next_step(page, results):
     rmse = pd.read_csv(results / "leaderboard.csv")["rmse"][0]
-    assert page.inner_text(".answer h3") == f"full is best, and predicts 身長 with a typical error of {rmse:.2f} cm"
+    assert (
+        page.inner_text(".answer h3") == f"Model full is best, and predicts 身長 with a typical error of {rmse:.2f} cm"
+    )
     used = "116 of the file's 120 rows, with 1 excluded by number; 2 lost for lack of @b; 1 removed by the outlier rule"
     assert used in page.inner_text(".answer")
     next_step = page.locator(".answer h4 + p").bounding_box()

@@ -21,7 +21,7 @@ _PREDICTORS_NAMED, _LEAST_SHARE = 3, 0.01
 
 
 class Step(NamedTuple):
-    """`change` is a line of YAML, and `place` says where in the config it goes."""
+    """`change` is a line of YAML, and `place` is the experiment or dataset that it is for."""
 
     remedy: str
     change: str = ""
@@ -43,6 +43,10 @@ class Answer:
     of_study: bool = False
     table: Table | None = None
 
+    @property
+    def figure_owner(self) -> str:
+        return "" if self.of_study else self.model.plan.name
+
 
 def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
     subject = f"Predicting {study.predicted(contest)}{study.within(contest.dataset)}"
@@ -61,7 +65,7 @@ def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
     several = len(model.ranked_predictors) >= _PREDICTORS_NAMED
     return Answer(
         subject,
-        f"`{best.experiment}` {verb} {study.predicted(contest)} with a {error} of {study.error(contest, best)}",
+        f"Model `{best.experiment}` {verb} {study.predicted(contest)} with a {error} of {study.error(contest, best)}",
         next_step(model, _step_without_findings(model)),
         model,
         [_against_the_mean(contest, study), *filter(None, [what_matters(model)])],
@@ -184,17 +188,14 @@ def rows_used(model: Overview, study: StudyOverview) -> Iterator[str]:
 def next_step(model: Overview, otherwise: Step) -> Step:
     for finding in model.warnings:
         if finding.remedy:
-            place = f"dataset {model.plan.dataset}" if finding.section == "dataset" else _experiment(model)
-            return Step(finding.remedy, finding.change, place)
+            owner = model.plan.dataset if finding.section == "dataset" else model.plan.name
+            return Step(finding.remedy, finding.change, f"{finding.section} {owner}")
     return otherwise
 
 
 def _step_without_findings(model: Overview) -> Step:
     if model.plan.predict:
         return Step(f"Read the predictions for {model.plan.predict} below, each with its interval.")
-    return Step("To predict new rows, name the file that holds them.", "predict: new_rows.csv", _experiment(model))
-
-
-def _experiment(model: Overview) -> str:
-    """One that `each` made has no keys of its own to change."""
-    return f"a new experiment like {model.plan.name}" if model.plan.family else f"experiment {model.plan.name}"
+    return Step(
+        "To predict new rows, name the file that holds them.", "predict: new_rows.csv", f"experiment {model.plan.name}"
+    )

@@ -198,7 +198,7 @@ def equation(model: Overview) -> str:
     products = []
     for row in rows:
         name, size = model.labels.name(row.term), number(row.estimate, digits)
-        products.append(size if row.term == "Intercept" else f"{size}·[{name}]" if " " in name else f"{size}·{name}")
+        products.append(size if row.term == "Intercept" else f"{size}·[{name}]" if ": " in name else f"{size}·{name}")
     return f"{model.labels.name(model.left_side)} = {' + '.join(products).replace(' + −', ' − ')}"
 
 

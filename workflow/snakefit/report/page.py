@@ -27,9 +27,14 @@ _NOTEBOOK_ROWS = 40
 
 
 def render(study: StudyOverview, answers: list[Answer], tables: list[RegressionTable], manifest: str) -> str:
+    shown: dict[str, list[str]] = {}
+    for answer in answers:
+        if answer.figure:
+            shown.setdefault(answer.figure_owner, []).append(answer.figure.name)
     return _template("report.html").render(
         study=study,
         answers=answers,
+        shown=shown,
         asking=[overview for overview in study.experiments.values() if questions.questions(overview)],
         paper=[table for table in tables if table.name],
         images=_embedded_images(study, answers),

@@ -8,17 +8,19 @@ import docx
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.shared import Pt, RGBColor
+from docx.shared import Cm, Pt, RGBColor
 
 from snakefit.report.paper.regression import RegressionTable, Row, printable
 
 # The column of terms, as a share of the page's width.
-_TERMS_WIDTH = 0.3
+_TERMS_WIDTH = 0.28
 
 
 def document(tables: list[RegressionTable]) -> bytes:
     file = docx.Document()
     file.core_properties.author = file.core_properties.comments = ""
+    for section in file.sections:
+        section.left_margin = section.right_margin = Cm(2)
     normal = file.styles["Normal"]
     normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Times New Roman", Pt(10), Pt(1)
     caption = file.styles["Caption"]
