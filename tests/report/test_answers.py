@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
+import snakefit
 from snakefit.config.plan import Manifest
 from snakefit.report import page, publish
 from snakefit.report.overview import Contest, Overview, StudyOverview
@@ -102,6 +103,13 @@ def test_a_curve_is_read_in_words(study):
     read = shown(model.importance(study.experiments["smooth"]))
     assert read["Predictor"] == ["a", "b"]
     assert [text.split()[0] for text in read["What bowl does"]] == ["Dips", "Rises"]
+
+
+def test_a_long_table_of_coefficients_starts_with_what_matters_most():
+    frame = FRAME.assign(site=FRAME["site"].where(FRAME.index > 0, 99), y=FRAME["y"].where(FRAME.index > 0, 26))
+    lines = repr(snakefit.fit(frame, "y ~ C(site) + c + w + b + a", validation={"folds": 2})).splitlines()
+    first = next(place for place, line in enumerate(lines) if line.startswith("Intercept"))
+    assert [line.split()[0] for line in lines[first + 1 : first + 15]] == ["a", "b", *["site:"] * 12]
 
 
 def test_hypotheses_get_their_verdicts_and_contrasts_their_signs(study):

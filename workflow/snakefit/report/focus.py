@@ -11,7 +11,7 @@ from snakefit.report.answers import Answer, Step, next_step, rows_used
 from snakefit.report.effect import sentence
 from snakefit.report.overview import Overview, StudyOverview
 from snakefit.report.rounding import number, p_equals, signed, within
-from snakefit.report.tables.model import curve_readings
+from snakefit.report.tables.model import FLAT, curve_readings
 from snakefit.report.tables.questions import earlier_periods
 from snakefit.report.tables.table import Table, estimates
 from snakefit.results.tables.focus import FocusEffect
@@ -54,7 +54,7 @@ def _subject(focus: str, model: Overview) -> str:
 
 def _curve_answer(focus: str, model: Overview, study: StudyOverview) -> Answer:
     """For a focus that only a model of curves has."""
-    reading = curve_readings(model).get(focus.strip("`"), "Hardly changes")
+    reading = curve_readings(model).get(focus.strip("`"), FLAT)
     step = Step("For one estimate with an interval, fit the same formula by least squares.")
     return Answer(
         _subject(focus, model),

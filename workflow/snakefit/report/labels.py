@@ -20,6 +20,12 @@ def is_named(term: str, name: str) -> bool:
     return _squeezed(name) in map(_squeezed, spellings)
 
 
+def names_in(term: str) -> list[str]:
+    """The names of columns that a coefficient's name may be made of, without its levels."""
+    stem = re.sub(_LEVEL, "", _uncoded(term))
+    return [stem, *stem.split(":"), *re.findall(r"(?<=`)[^`]+(?=`)|[\w.]+", stem)]
+
+
 def _uncoded(term: str) -> str:
     """Codings nest, as in relevel(factor(g), 2)."""
     plain, found = _CODING.subn(r"\1", term)

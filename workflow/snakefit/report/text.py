@@ -14,7 +14,7 @@ _WIDTH = 100
 
 def plain_summary(overview: Overview) -> str:
     asked = [table for tables in questions.questions(overview).values() for table in tables]
-    estimates = model.coefficients(overview) if overview.has_equation else model.importance(overview)
+    estimates = model.coefficients(overview) if overview.has_equation else _curves(overview)
     parts = [
         f"{overview.settings.formula}\n{_paragraph(describe.description(overview))}",
         "\n".join(_paragraph(f"{sentence(effect, overview)}.") for effect in overview.rows("focus")),
@@ -27,13 +27,22 @@ def plain_summary(overview: Overview) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _curves(overview: Overview) -> Table:
+    """Plain text cannot fold, so the predictors that do nothing share one sentence."""
+    table, readings = model.importance(overview), model.curve_readings(overview)
+    if idle := [overview.labels.name(row.predictor) for row in table.rows if row.predictor not in readings]:
+        table.rows = [row for row in table.rows if row.predictor in readings]
+        table.note = f"The fit hardly changes with {describe.everything(idle)}. {table.note}"
+    return table
+
+
 def _paragraph(text: str, indent: str = "") -> str:
     return textwrap.fill(text, _WIDTH, subsequent_indent=indent)
 
 
 def _figures(overview: Overview) -> str:
     summary = overview.summary
-    adjusted, error = fixed(summary.adj_r2, 4), number(summary.cv_mse_se, 2)
+    adjusted, error = fixed(summary.adj_r2, 4), within(summary.cv_mse_se, summary.cv_mse_se)
     criteria = f"AIC {fixed(summary.aic, 1)}, BIC {fixed(summary.bic, 1)}"
     figures = [
         ("Residual standard error", number(summary.sigma, 4), f"{number(summary.df_resid)} degrees of freedom"),

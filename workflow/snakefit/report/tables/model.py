@@ -5,12 +5,14 @@ import math
 from snakefit.errors import counted
 from snakefit.inference.schemas import Coefficient, Effect
 from snakefit.report import describe
+from snakefit.report.labels import names_in
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import fixed, interval, number, p_value, percent, signed, within
 from snakefit.report.tables.table import Table, estimates
 
-# A longer table is not read in the formula's order, so its largest terms go first.
+# A longer table is not read in the formula's order, so what matters most goes first.
 _TERMS_IN_ORDER = 15
+FLAT = "Hardly changes"
 _SHAPES = {
     "rising": "Rises by {size} as {name} goes from {lowest} to {highest}",
     "falling": "Falls by {size} as {name} goes from {highest} to {lowest}",
@@ -18,18 +20,17 @@ _SHAPES = {
     "valley": "Dips at {lowest}, {size} below its highest, at {highest}",
     "wavy": "Goes up and down by {size}: lowest at {lowest}, highest at {highest}",
     "levels": "{size} higher for {highest} than for {lowest}",
-    "flat": "Hardly changes",
 }
 
 
 def importance(model: Overview) -> Table:
-    readings = _effect_readings(model) if model.has_equation else curve_readings(model)
+    readings, unread = (_effect_readings(model), "") if model.has_equation else (curve_readings(model), FLAT)
     return Table(
         "What matters most",
         model.ranked_predictors if len(model.ranked_predictors) > 1 or not model.has_equation else [],
         {"Predictor": lambda row: model.labels(row.predictor)},
         {"Share": lambda row: percent(row.share), "Importance": lambda row: number(row.importance)},
-        {f"What {model.labels.name(model.target)} does": lambda row: readings.get(row.predictor, "")},
+        {f"What {model.labels.name(model.target)} does": lambda row: readings.get(row.predictor, unread)},
         note=f"Importance is the sd of a predictor's contribution to the fit of {model.labels(model.left_side)}. "
         "Predictors that overlap share theirs, and none is thereby shown to be a cause."
         + ("" if model.has_equation else " Each curve is read over the central 90% of the rows."),
@@ -38,16 +39,24 @@ def importance(model: Overview) -> Table:
 
 
 def curve_readings(model: Overview) -> dict[str, str]:
-    return {
-        row.first: _SHAPES[row.shape].format(
-            name=model.labels.name(row.first),
-            size=model.labels.amount(number(row.difference), model.target),
-            lowest=row.lowest,
-            highest=row.highest,
-        )
-        for row in model.rows("terms")
-        if row.shape
-    }
+    """Without the predictors that hardly matter, alone or in a pair."""
+    labels, partners = model.labels, dict[str, list[str]]()
+    for row in model.rows("terms"):
+        if row.kind == "pair":
+            partners.setdefault(row.first, []).append(labels.name(row.second))
+            partners.setdefault(row.second, []).append(labels.name(row.first))
+    readings = {name: f"Changes only together with {describe.everything(others)}" for name, others in partners.items()}
+    for row in model.rows("terms"):
+        if row.shape in _SHAPES:
+            size = labels.amount(number(row.difference), model.target)
+            alone = _SHAPES[row.shape].format(
+                name=labels.name(row.first), size=size, lowest=row.lowest, highest=row.highest
+            )
+            depends = (
+                f"; how much depends on {describe.everything(partners[row.first])}" if row.first in partners else ""
+            )
+            readings[row.first] = alone + depends
+    return readings
 
 
 def _effect_readings(model: Overview) -> dict[str, str]:
@@ -87,8 +96,8 @@ def coefficients(model: Overview) -> Table:
     if model.left_side != model.target:
         notes.insert(0, f"On the scale of {model.labels.name(model.left_side)}.")
     if len(rows) > _TERMS_IN_ORDER:
-        rows = sorted(rows, key=_size, reverse=True)
-        notes.append("Sorted by standardised size.")
+        rows = _by_importance(rows, model)
+        notes.append("The most important predictors come first.")
         if zeros := sum(row.estimate == 0 for row in rows):
             notes.append(f"The last {counted(zeros, 'term')} came out as zero.")
     return Table(
@@ -107,8 +116,14 @@ def coefficients(model: Overview) -> Table:
     )
 
 
-def _size(row: Coefficient) -> tuple[bool, bool, float]:
-    return row.term == "Intercept", row.estimate != 0, 0 if math.isnan(row.standardized) else abs(row.standardized)
+def _by_importance(rows: list[Coefficient], model: Overview) -> list[Coefficient]:
+    """A category's levels stay together and in order. Standardised sizes would put its rarest level first."""
+    shares = {row.predictor: row.share for row in model.ranked_predictors}
+
+    def weight(row: Coefficient) -> tuple[bool, bool, float]:
+        return row.term == "Intercept", row.estimate != 0, max(shares.get(name, 0) for name in names_in(row.term))
+
+    return sorted(rows, key=weight, reverse=True)
 
 
 def effects(model: Overview) -> Table:
