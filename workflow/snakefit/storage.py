@@ -50,7 +50,7 @@ def _encode_numpy(value: np.ndarray | np.generic) -> object:
         return value.item()
     buffer = io.BytesIO()
     np.save(buffer, value, allow_pickle=False)
-    return buffer.getvalue()
+    return buffer.getbuffer()
 
 
 def _decode_array(_kind: type, content: bytes) -> np.ndarray:

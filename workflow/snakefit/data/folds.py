@@ -160,7 +160,9 @@ class Folds:
         folds = min(self.validation.folds, count)
         cells = np.repeat(np.arange(folds, dtype=np.int16), count // folds + (np.arange(folds) < count % folds))
         if self.validation.shuffle:
-            cells[np.random.RandomState(seed).permutation(count)] = cells.copy()
+            order = np.arange(count, dtype=np.min_scalar_type(count))
+            np.random.RandomState(seed).shuffle(order)
+            cells[order] = cells.copy()
         return cells if ranks is None else cells[ranks]
 
     def _held_out(self) -> Mask:

@@ -73,7 +73,11 @@ def _hull(variant: Variant) -> Hull:
     wide = fit.n <= len(fit.theta)
     # With more columns than rows every new row leaves their span, so the fit's own leverage judges.
     root = fit.root if wide else found.root
-    leverage = problem.gather(lambda part: row_squares(whiten(training.block(part)[0], root)), training.kept)
+
+    def largest(part: Rows) -> tuple[float, float]:
+        leverage = row_squares(whiten(training.block(part)[0], root))
+        return leverage[leverage * problem.weights(part) < LEVERAGE_ONE].max(initial=0), leverage.max()
+
     # A row of leverage 1 would stretch the limit for all others.
-    limit = leverage[leverage * problem.weights(training.kept_rows) < LEVERAGE_ONE].max(initial=0) or leverage.max()
-    return Hull(None if root is fit.root else root, float(limit), found.null_vectors(0 if wide else None))
+    ordinary, overall = np.max(list(problem.map(largest, training.kept)), axis=0)
+    return Hull(None if root is fit.root else root, float(ordinary or overall), found.null_vectors(0 if wide else None))

@@ -20,8 +20,8 @@ def calibration_of(variant: Variant, rows: Mask | None = None) -> Calibration | 
     if not variant.calibrated:
         return None
     problem = variant.sets.problem
-    part = np.arange(problem.n) if rows is None else np.flatnonzero(rows)
-    part = part[:: len(part) // _MOST_ROWS_CALIBRATED + 1]
+    part = np.arange(0, problem.n, problem.n // _MOST_ROWS_CALIBRATED + 1)
+    part = part if rows is None else part[rows[part]]
     observed, predicted = problem.observed(part), variant.out_of_fold()[part]
     return calibrate(variant.design.target, observed, predicted, problem.weights(part), variant.settings.level)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from snakefit.arrays import Floats, Integers
 from snakefit.config.plan import ExperimentPlan
-from snakefit.data.evaluate import numbers
+from snakefit.data.expressions import Expr
 from snakefit.data.folds import Folds
+from snakefit.data.lags import Lags
 from snakefit.design.design import Design
 from snakefit.fitting.learning import Learner
 from snakefit.fitting.memo import Memo, stage
@@ -25,8 +26,8 @@ from snakefit.validation.variant import Trial, Variant
 class HeldOut:
     """An experiment's out-of-fold predictions for each repeat (rows) and table row (columns), or NaN."""
 
-    target: str
-    observed: Floats
+    target: Expr
+    lags: Lags | None
     quantile: float | None
     weights: str | None
     selected: str | None
@@ -147,12 +148,13 @@ class GridSearch:
                 own = [trial for trial in trials if trial.split.repeat == repeat]
                 whole = repeat == 0 and len(own) == len(variant.first_repeat)
                 values = variant.out_of_fold() if whole else variant.predict_held_out(own)
-                scored = ~np.isnan(values)
-                predictions[repeat, variant.sets.problem.rows[scored]] = values[scored]
-        target = first.sets.columns.design.target
+                for part in variant.sets.problem.blocks():
+                    scored = ~np.isnan(values[part])
+                    predictions[repeat, variant.sets.problem.rows[part][scored]] = values[part][scored]
+        design = first.sets.columns.design
         return HeldOut(
-            target=target.name,
-            observed=numbers(target.original, first.sets.problem.table.whole),
+            target=design.target.original,
+            lags=design.lags,
             quantile=first.estimator.quantile,
             weights=first.settings.weights if not self.common_rows or self.common_rows.weighted else None,
             selected=self.selected_label(),

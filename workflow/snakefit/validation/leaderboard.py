@@ -1,11 +1,12 @@
 """Experiments on one dataset and target, ranked on the same rows, folds and units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from snakefit.arrays import Floats, Mask
+from snakefit.arrays import Floats, Integers, Mask
+from snakefit.data.evaluate import numbers
 from snakefit.data.folds import Folds
 from snakefit.estimators.base import loss
 from snakefit.linalg.distributions import critical_value
@@ -16,6 +17,7 @@ from snakefit.validation.schemas import BASELINE, Standing
 _MOST_TIED_RATIO = 1.2
 # Relative sizes below which an error, and a gap between two errors, are rounding.
 _NO_ERROR, _NO_GAP = 1e-14, 1e-9
+_PIECE = 1 << 16
 
 Loaders = dict[str, Callable[[], HeldOut]]
 
@@ -25,9 +27,12 @@ def rank(dataset: str, folds: Folds, loaders: Loaders) -> list[Standing]:
     contests: dict[tuple[str, float | None], _Contest] = {}
     for name, load in loaders.items():
         held_out = load()
-        if (key := (held_out.target, held_out.quantile)) not in contests:
-            contests[key] = _Contest(dataset, folds, *key, held_out.observed, np.ones(len(held_out.observed), bool))
+        if (key := (held_out.target.label, held_out.quantile)) not in contests:
+            table = held_out.lags.added_to(folds.table, folds.rows) if held_out.lags else folds.table
+            observed = numbers(held_out.target, table.whole)
+            contests[key] = _Contest(dataset, folds, *key, observed, np.ones(len(observed), bool))
         contests[key].enter(name, held_out)
+        del held_out
     return [standing for contest in contests.values() for standing in contest.standings(loaders)]
 
 
@@ -85,8 +90,8 @@ class _Contest:
             notes.append("compared without weights, as the experiments' differ")
         column = columns.pop() if len(columns) == 1 else None
         weights = np.asarray(self.folds.table.whole(column)) if column else np.broadcast_to(1.0, len(self.observed))
-        errors = {name: self._errors(loaders[name]().predictions, weights) for name in runners}
-        errors[BASELINE] = self._errors(self._baseline(weights), weights)
+        errors = {name: self._errors_of(loaders[name](), weights) for name in runners}
+        errors[BASELINE] = self._errors_of_baseline(weights)
         # Rounding must not decide between experiments that are the same model.
         order = sorted(errors, key=lambda name: float(f"{errors[name].loss.mean():.10g}"))
         standings = [self._standing(name, "; ".join(notes) or None) for name in order]
@@ -125,41 +130,50 @@ class _Contest:
         close = mean_loss <= _MOST_TIED_RATIO ** (1 if self.quantile else 2) * best.loss.mean()
         row.tied = bool(within_noise and roots_agree and close) or own is best
 
-    def _errors(self, predictions: Floats, all_weights: Floats) -> _Errors:
-        rows = slice(None) if self.common.all() else np.flatnonzero(self.common)
-        observed, weights, means = self.observed[rows], all_weights[rows], []
-        for repeat, predicted in enumerate(predictions):
-            cells = self.folds.labels(f"repeat:{repeat}")[rows].astype(np.intp)
-            errors = observed - predicted[rows]
-            errors[np.abs(errors) < _NO_ERROR * np.abs(observed).max()] = 0
-            totals = np.bincount(cells, weights)
-            with np.errstate(over="ignore"):
-                sums = [np.bincount(cells, weights * sizes) for sizes in (errors**2, np.abs(errors))]
-            sums.insert(0, np.bincount(cells, weights * loss(errors, self.quantile)) if self.quantile else sums[0])
-            means.append(np.array(sums)[:, totals > 0] / totals[totals > 0])
+    def _errors_of(self, held_out: HeldOut, weights: Floats) -> _Errors:
+        return self._errors(lambda repeat, rows: held_out.predictions[repeat, rows], weights)
+
+    def _errors_of_baseline(self, weights: Floats) -> _Errors:
+        guesses = [self._baseline(repeat, weights) for repeat in range(self.folds.validation.repeats)]
+        return self._errors(lambda repeat, rows: guesses[repeat][self.folds.labels(f"repeat:{repeat}")[rows]], weights)
+
+    def _pieces(self, chosen: Mask) -> Iterator[Integers]:
+        """The chosen rows, a bounded number at a time."""
+        return (start + np.flatnonzero(chosen[start : start + _PIECE]) for start in range(0, len(chosen), _PIECE))
+
+    def _errors(self, predicted: Callable[[int, Integers], Floats], all_weights: Floats) -> _Errors:
+        """`predicted` gives a repeat's predictions for some rows."""
+        rounding = _NO_ERROR * max(np.abs(self.observed[rows]).max(initial=0) for rows in self._pieces(self.common))
+        means = []
+        for repeat in range(self.folds.validation.repeats):
+            labels = self.folds.labels(partition := f"repeat:{repeat}")
+            sums = np.zeros((4, self.folds.cell_count(partition)))
+            for rows in self._pieces(self.common):
+                errors, cells = self.observed[rows] - predicted(repeat, rows), labels[rows].astype(np.intp)
+                errors[np.abs(errors) < rounding] = 0
+                with np.errstate(over="ignore"):
+                    sizes, weights = [1.0, loss(errors, self.quantile), errors**2, np.abs(errors)], all_weights[rows]
+                    sums += [np.bincount(cells, weights * size, sums.shape[1]) for size in sizes]
+            means.append(sums[1:, sums[0] > 0] / sums[0, sums[0] > 0])
         return _Errors(*np.hstack(means))
 
-    def _baseline(self, weights: Floats) -> Floats:
-        """Each training set's mean of the target, or its quantile."""
-        usable = np.isfinite(self.observed) & (weights > 0)
-        predictions = np.full((self.folds.validation.repeats, len(usable)), np.nan)
-        for repeat, predicted in enumerate(predictions):
-            labels = self.folds.labels(partition := f"repeat:{repeat}")
-            rows, cells = np.flatnonzero(usable & (labels >= 0)), self.folds.cell_count(partition)
-            if self.quantile:
-                rows = rows[np.argsort(self.observed[rows])]
-            values, own_labels, own_weights = self.observed[rows], labels[rows], weights[rows]
-            totals, sums = (np.bincount(own_labels, part, cells) for part in (own_weights, own_weights * values))
-            guesses = np.full(cells + 1, np.nan)
-            for split in self.folds.outer:
-                if split.repeat == repeat and (total := totals[list(split.train.cells)].sum()):
-                    guess = sums[list(split.train.cells)].sum() / total
-                    if self.quantile:
-                        running = np.cumsum(own_weights * split.train.holds(own_labels))
-                        guess = values[np.searchsorted(running, self.quantile * total)]
-                    guesses[split.test.cells[0]] = guess
-            predicted[:] = guesses[labels]
-        return predictions
+    def _baseline(self, repeat: int, weights: Floats) -> Floats:
+        """For each fold, its training set's mean of the target, or its quantile."""
+        labels = self.folds.labels(partition := f"repeat:{repeat}")
+        usable, cells = np.isfinite(self.observed) & (weights > 0) & (labels >= 0), self.folds.cell_count(partition)
+        totals, sums, guesses = np.zeros(cells), np.zeros(cells), np.full(cells, np.nan)
+        for rows in self._pieces(usable):
+            totals += np.bincount(labels[rows], weights[rows], cells)
+            sums += np.bincount(labels[rows], weights[rows] * self.observed[rows], cells)
+        ordered = np.flatnonzero(usable)[np.argsort(self.observed[usable])] if self.quantile else None
+        for split in self.folds.outer:
+            if split.repeat == repeat and (total := totals[list(split.train.cells)].sum()):
+                guess = sums[list(split.train.cells)].sum() / total
+                if self.quantile and ordered is not None:
+                    running = np.cumsum(weights[ordered] * split.train.holds(labels[ordered]))
+                    guess = self.observed[ordered[np.searchsorted(running, self.quantile * total)]]
+                guesses[split.test.cells[0]] = guess
+        return guesses
 
 
 def _paired_error(gaps: Floats, folds: float) -> float:
