@@ -1,8 +1,8 @@
 """A file of any format, as named columns that are read in batches."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
@@ -26,13 +26,20 @@ class Batch(NamedTuple):
     done: float
 
 
+class Batches(Protocol):
+    def __call__(self, keys: Collection[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
+        """The rows that are not empty, in the columns with these keys, of which there must be one.
+
+        `numbers` may grow meanwhile. Those columns may come parsed, where their cells are numbers with a point.
+        """
+
+
 @dataclass
 class Cells:
     """Columns go by a key, their position as text, since names may be empty or repeated."""
 
     names: dict[str, str]
-    # The rows that are not empty, in the columns with these keys, of which there must be one.
-    batches: Callable[[Collection[str]], Iterator[Batch]]
+    batches: Batches
     # For the audit, such as {"separator": ";"}.
     facts: dict[str, str]
     # The keys under `read` that would open another file like this one.

@@ -4,9 +4,11 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import polars as pl
 
@@ -44,24 +46,27 @@ class Splitter:
             ends.append(ends[-1] + len(lines))
         return rows, ends
 
-    def frame(self, block: Block) -> pl.DataFrame:
-        """At least `width` columns of text, called "0", "1" and so on."""
+    def frame(self, block: Block, numbers: Collection[str] = ()) -> pl.DataFrame:
+        """At least `width` columns, called "0", "1" and so on. Those among `numbers` may come parsed."""
         self._refuse_cut_off(block)
         content = block.text.encode()
         if not self._is_regular(content):
             return frame_of([row for row, _ in self._rows(block)], self.width)
         # Two spare columns catch rows with too many cells.
-        schema = {str(position): pl.String for position in range(self.width + 2)}
-        return pl.read_csv(
+        schema: dict[str, Any] = {str(position): pl.String for position in range(self.width + 2)}
+        read = partial(
+            pl.read_csv,
             content,
             has_header=False,
             separator=self.separator,
-            schema=schema,
             truncate_ragged_lines=True,
             missing_columns="insert",
             extra_columns="ignore",
             raise_if_empty=False,
         )
+        with suppress(pl.exceptions.ComputeError):
+            return read(schema=schema | dict.fromkeys(numbers, pl.Float64))
+        return read(schema=schema)
 
     def _is_regular(self, content: bytes) -> bool:
         """Whether each line is a row whose quotes only wrap whole cells, which Polars splits ten times as fast."""
@@ -140,8 +145,10 @@ def frame_of(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:
 
 def filled_rows(frame: pl.DataFrame, width: int, rows_above: int = 0) -> pl.DataFrame:
     """The rows that are not empty. One with more than `width` cells is refused."""
-    if frame.select(_is_blank(pl.first()).any()).item():
-        frame = frame.filter(~pl.all_horizontal(_is_blank(pl.all())))
+    first = frame.to_series()
+    if first.has_nulls() or (first.dtype == pl.String and (first.str.strip_chars() == "").any()):
+        filled = pl.col(pl.String).str.strip_chars().fill_null("") != "", pl.col(pl.Float64).is_not_null()
+        frame = frame.filter(pl.any_horizontal(*filled))
     if spare := [cells for cells in frame[:, width:] if cells.count()]:
         extra = pl.select(pl.concat_str(spare, separator=" ", ignore_nulls=True).str.strip_chars()).to_series()
         for row in (extra != "").arg_true()[:1]:
@@ -151,7 +158,3 @@ def filled_rows(frame: pl.DataFrame, width: int, rows_above: int = 0) -> pl.Data
                 "Quote cells that hold the separator, or set `separator`, `skip_rows` or `names` under `read`.",
             )
     return frame
-
-
-def _is_blank(cells: pl.Expr) -> pl.Expr:
-    return cells.str.strip_chars().fill_null("") == ""

@@ -28,7 +28,9 @@ _ANY_SCRIPT = (*_LATIN, "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949"
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
 _DETECTION_BYTES = 1 << 23
 _DETECTION_LINES = 2000
-_BLOCK_CHARACTERS = 1 << 24
+# Larger blocks cost more in fresh memory than they save, unless a block must be shared among thousands of columns.
+_BLOCK_CHARACTERS = 1 << 22
+_MANY_COLUMNS = 2000
 # Inch marks leave quotes unpaired for good, so a block waits only so long for a quoted cell to end.
 _LINES_IN_A_CELL = 1000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -48,13 +50,14 @@ def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
     if not options.names and has_row_labels(names, rows[first_row:], lines[start], separator):
         names = ["", *names]
     splitter = Splitter(separator, len(names), lines[start - 1] if start else "")
+    size = _BLOCK_CHARACTERS * (1 + min(len(names) // _MANY_COLUMNS, 7))
 
-    def batches(keys: Collection[str]) -> Iterator[Batch]:
+    def batches(keys: Collection[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
         with _opened(path, encoding) as (file, done):
             line, n_rows = 1 + len(list(itertools.islice(file, start))), 0
-            while (block := _block(file, line, characters=_BLOCK_CHARACTERS)).text:
+            while (block := _block(file, line, characters=size)).text:
                 line += block.lines
-                if len(cells := filled_rows(splitter.frame(block), len(names), n_rows)):
+                if len(cells := filled_rows(splitter.frame(block, numbers), len(names), n_rows)):
                     n_rows += len(cells)
                     yield Batch(cells[list(keys)], done())
 

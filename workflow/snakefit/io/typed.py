@@ -107,7 +107,7 @@ def _cells(schema: pa.Schema, n_rows: int, source: Source, kind: str, options: R
     if options.names and len(options.names) != len(fields):
         raise SnakefitError(f"`names` lists {len(options.names)} columns, but the file has {len(fields)}.")
 
-    def batches(keys: Collection[str]) -> Iterator[Batch]:
+    def batches(keys: Collection[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
         done = 0
         with _refusing_damage(kind):
             for batch in filter(len, source([stored[key] for key in keys])):

@@ -31,7 +31,7 @@ def open_workbook(path: Path, options: Read) -> Cells:
     ]
     names, first_row = find_header(rows[: (options.skip_rows or 0) + SAMPLE_ROWS], options)
 
-    def batches(keys: Collection[str]) -> Iterator[Batch]:
+    def batches(keys: Collection[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
         if len(cells := filled_rows(frame_of(rows[first_row:], len(names)), len(names))):
             yield Batch(cells[list(keys)], 1)
 

@@ -1,0 +1,95 @@
+"""`snakefit predict`."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+
+import snakefit
+from snakefit.io import text
+from snakefit.pipeline.predicting import predict_file
+from support import simulated
+
+FRAME = simulated()
+NEW = simulated(1, 40).assign(id=[f"{row:03}" for row in range(40)])
+
+
+@pytest.fixture
+def predict(tmp_path, monkeypatch, capsysbinary):
+    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 500)
+
+    def predict(formula, new, output=None, keep=(), explain=False, training=FRAME, **keys):
+        """The predictions, and what the command says about them."""
+        snakefit.fit(training, formula, **keys).model.save(tmp_path / "model.msgpack")
+        new.to_csv(tmp_path / "new.csv", index=False)
+        predict_file(tmp_path, str(tmp_path / "new.csv"), output and tmp_path / output, keep, explain)
+        printed, said = capsysbinary.readouterr()
+        if output == "p.parquet":
+            return pd.read_parquet(tmp_path / output), said.decode()
+        return pd.read_csv(tmp_path / output if output else io.BytesIO(printed), dtype={"id": str}), said.decode()
+
+    return predict
+
+
+@pytest.mark.parametrize("output", [None, "p.csv", "p.parquet"])
+def test_batches_give_every_row_in_order_with_its_kept_cells(predict, output):
+    found, said = predict("y ~ a * g", NEW, output, keep=["id"])
+    assert_allclose(found["fit"], smf.ols("y ~ a * g", FRAME).fit().predict(NEW))
+    assert list(found["row"]) == list(range(1, 41)) and list(found["id"]) == list(NEW["id"])
+    assert "Predicted 40 of 40 rows" in said
+
+
+def test_a_row_has_a_prediction_or_a_reason(predict):
+    new = pd.DataFrame({"a": ["1", "about 4", "", "1", "1"], "w": [1, 1, 1, -1, "1e200"]})
+    found, said = predict("y ~ a + log(w) + I(w^2)", new)
+    assert list(found["fit"].notna()) == [True, False, False, False, False]
+    assert list(found["reason"][1:]) == [
+        "'about 4' in a is not clearly a number",
+        "a is missing",
+        "log(w) is undefined or too large",
+        "w is undefined or too large",
+    ]
+    assert "Predicted 1 of 5 rows" in said and "a is missing (1)" in said
+
+
+def test_imputation_fills_a_gap_but_not_a_bad_cell(predict):
+    found, _ = predict("y ~ a + b", pd.DataFrame({"a": ["", "?"], "b": 1}), impute=True)
+    assert list(found["fit"].notna()) == [True, False]
+
+
+def test_contributions_add_up_to_the_fit(predict):
+    found, _ = predict("y ~ a + g", NEW, explain=True)
+    assert_allclose(found[["baseline", "contribution_a", "contribution_g"]].sum(axis=1), found["fit"])
+
+
+def test_lags_reach_across_batches(predict):
+    training, new = (frame.assign(t=np.arange(len(frame))) for frame in (FRAME, NEW))
+    found, _ = predict("y ~ lag(a)", new, keep=["id"], training=training, panel={"time": "t"})
+    fitted = smf.ols("y ~ a", training.assign(a=training["a"].shift())).fit()
+    assert_allclose(found["fit"], fitted.predict(new.assign(a=new["a"].shift())))
+    assert found["reason"][0] == "lag(a) is missing"
+
+
+def test_kept_text_is_no_formula_to_a_spreadsheet(predict):
+    found, _ = predict("y ~ a", pd.DataFrame({"a": [1, 2], "id": ["=1+1", "-5"]}), keep=["id"])
+    assert list(found["id"]) == ["'=1+1", "-5"]
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "message"),
+    [
+        (NEW[["b", "id"]], {}, "there is no column 'a'"),
+        (NEW, {"keep": ["ID"]}, "no column 'ID'. Did you mean 'id'"),
+        (NEW.assign(fit=1), {"keep": ["fit"]}, "cannot copy 'fit'"),
+        (NEW, {"output": "new.csv"}, "is the table to predict for"),
+        (NEW, {"output": "p.xlsx"}, r"ends in \.csv or \.parquet"),
+    ],
+)
+def test_a_refusal_leaves_the_earlier_output(predict, tmp_path, new, options, message):
+    (tmp_path / "p.csv").write_text("mine")
+    with pytest.raises(snakefit.SnakefitError, match=message):
+        predict("y ~ a", new, **{"output": "p.csv"} | options)
+    assert (tmp_path / "p.csv").read_text() == "mine"
