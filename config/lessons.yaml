@@ -5,7 +5,7 @@ report:
   title: Lessons in linear regression
 
 datasets:
-  four: {path: data/four_points.csv}
+  four: {path: data/four_points.csv, validation: {folds: 4}}
   wave: {path: data/wave.csv, validation: {holdout: 0.5}}
   howell: {path: data/Howell1.csv}
   adults:

@@ -71,6 +71,8 @@ def test_no_text_overlaps_or_leaves_the_picture_and_no_bar_is_clipped(draw, fram
         (Axis(kind="integer"), [1982, 1984], ["1982", "1983", "1984"]),
         (Axis(kind="log"), [0.001, 10], ["0.001", "0.01", "0.1", "1", "10"]),
         (Axis(kind="date"), [10_957, 12_053], ["2000", "2001", "2002", "2003"]),
+        (Axis(kind="date"), [18_262, 18_353], ["2020-01", "2020-02", "2020-03", "2020-04"]),
+        (Axis(kind="date"), [18_262, 2_932_896], ["2000", "4000", "6000", "8000", "10000"]),
     ],
 )
 def test_ticks_are_whole_values_without_an_offset(axis, values, texts):

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from numpy.typing import ArrayLike
 
 from snakefit.arrays import Floats
@@ -16,6 +16,10 @@ _MOST_TICKS = 7
 _GAP = 8.0
 # Rasterisers overflow on coordinates far outside the picture.
 _FAR = 1e3
+_SECONDS_PER_DAY = 86_400
+_STEPS = {"s": (1, 5, 15), "m": (1, 5, 15, 60, 180, 360), "D": (1, 2, 7, 14), "M": (1, 3, 6)}
+_CALENDAR_STEPS = [(unit, step) for unit, steps in _STEPS.items() for step in steps]
+_CALENDAR_STEPS += [("Y", digit * 10**power) for power in range(4) for digit in (1, 2, 5)]
 
 
 class Scale:
@@ -66,13 +70,18 @@ class Scale:
         return values, rounding.ticks(values.tolist())
 
     def _dates(self, count: int) -> tuple[Floats, list[str]]:
-        """Days since 1970, named down to the largest unit that tells them apart."""
-        locator = dates.AutoDateLocator(minticks=2, maxticks=max(count, 4))
-        days = self._inside(locator.tick_values(*dates.num2date([self.low, self.high])))
-        days = days[:: 1 + len(days) // (count + 1)]
-        moments = np.round(days * 86_400).astype("datetime64[s]")
-        unit = next(unit for unit in "YMDms" if np.all(moments.astype(f"datetime64[{unit}]") == moments))
-        return days, [str(moment).replace("T", " ") for moment in moments.astype(f"datetime64[{unit}]")]
+        """Days since 1970, at the finest calendar step that gives no more than `count` of them."""
+        ends = np.round(np.array([self.low, self.high]) * _SECONDS_PER_DAY).astype("datetime64[s]")
+        spans = {unit: ends.astype(f"datetime64[{unit}]").astype(int) for unit, _ in _CALENDAR_STEPS}
+        fitting = ((unit, step) for unit, step in _CALENDAR_STEPS if np.ptp(spans[unit]) <= count * step)
+        unit, step = next(fitting, _CALENDAR_STEPS[-1])
+        first, last = spans[unit]
+        # Years are counted from 1970, but should be round from year 0.
+        start = first - (first + (1970 if unit == "Y" else 0)) % step
+        moments = np.arange(start, last + 1, step).astype(f"datetime64[{unit}]")
+        days = moments.astype("datetime64[s]").astype(float) / _SECONDS_PER_DAY
+        inside = np.isin(days, self._inside(days))
+        return days[inside], [str(moment).replace("T", " ") for moment in moments[inside]]
 
     def _inside(self, values: ArrayLike) -> Floats:
         return np.asarray(values)[np.abs(self.shares(values) - 0.5) <= 0.5 + 1e-9]

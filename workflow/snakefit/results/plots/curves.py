@@ -83,7 +83,7 @@ def _true_curve(variant: Variant, sweep: Sweep) -> Floats | None:
         raise SnakefitError(
             f"`true_curve` uses {others[0]}, but the curve runs along {sweep.name}. Use only that column."
         )
-    return np.broadcast_to(numbers(expr, lambda _: sweep.values), sweep.values.shape).copy()
+    return numbers(expr, lambda _: sweep.values)
 
 
 def _posterior_draws(variant: Variant, grid: ReferenceGrid, sweep: Sweep) -> Floats:
