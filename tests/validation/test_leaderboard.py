@@ -14,7 +14,9 @@ from support import simulated
 
 def leaderboard(frame, **experiments):
     built = {name: snakefit.fit(frame, **keys)._results.experiment for name, keys in experiments.items()}
-    folds = next(iter(built.values())).folds
+    # A study reads only the columns that it uses.
+    folds = snakefit.fit(frame, **next(iter(experiments.values())) | {"formula": "y ~ .", "grid": None})
+    folds = folds._results.experiment.folds
     return {row.experiment: row for row in rank("data", folds, {name: each.held_out for name, each in built.items()})}
 
 
