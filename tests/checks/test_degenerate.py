@@ -30,9 +30,8 @@ FRAME = simulated()
 )
 def test_a_dependency_is_written_as_an_equation(columns, formula, equation):
     study = snakefit.fit(FRAME.assign(**columns), formula)
-    assert f": {equation.replace('[T.', ': ').replace('[', ': ').replace(']:', ' × ').replace(']', '')}." in message(
-        study, "aliased"
-    )
+    labelled = {"g[T.r]:h[T.v] = 0": "(g: r × h: v) = 0", "h[only] = 1": "(h: only) = 1"}
+    assert f": {labelled.get(equation, equation)}." in message(study, "aliased")
     empty = study.coefficients[study.coefficients["estimate"].isna()]
     assert list(empty["term"]) == [equation.partition(" =")[0]]
     assert empty.iloc[:, 2:].isna().all(axis=None)

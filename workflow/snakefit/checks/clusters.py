@@ -55,5 +55,6 @@ def _thin_terms(inference: Inference, cluster: str, judged: Mask) -> dict[str, f
         return np.array([np.bincount(codes[part], row * row, count) for row in weights])
 
     shares = reduce(np.add, training.problem.map(squares, training.kept))
-    effective = np.sum(shares, axis=1) ** 2 / np.sum(shares**2, axis=1)
+    with np.errstate(invalid="ignore"):
+        effective = np.sum(shares, axis=1) ** 2 / np.sum(shares**2, axis=1)
     return {design.names[column]: size for column, size in zip(chosen, effective, strict=True) if size < _FEW_EFFECTIVE}

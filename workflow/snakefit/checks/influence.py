@@ -50,15 +50,19 @@ def _alone(residuals: Residuals) -> Iterator[Finding]:
 
 
 def _influential(residuals: Residuals) -> Iterator[Finding]:
-    fit, cooks = residuals.fit, residuals.problem.gather(residuals.cooks_distances)
+    fit = residuals.fit
     # A row moves no estimate by more than √(distance × edf) standard errors.
-    suspects = np.flatnonzero(residuals.kept & (cooks > min(_COOKS, _SHIFT**2 / fit.edf)))
-    suspects = suspects[np.argsort(-cooks[suspects], kind="stable")[:_MOST_SUSPECTS]]
+    least = min(_COOKS, _SHIFT**2 / max(fit.edf, 1))
+    suspects = np.flatnonzero(
+        residuals.kept & residuals.problem.gather(lambda part: residuals.cooks_distances(part) > least)
+    )
     if not len(suspects):
         return
+    suspects = suspects[np.argsort(-residuals.cooks_distances(suspects), kind="stable")[:_MOST_SUSPECTS]]
+    cooks = residuals.cooks_distances(suspects)
     columns, moves, shifts = _moves(residuals, suspects)
     largest = shifts.max(axis=0, initial=0)
-    if not len(heavy := np.flatnonzero((cooks[suspects] > _COOKS) | (largest > _SHIFT))):
+    if not len(heavy := np.flatnonzero((cooks > _COOKS) | (largest > _SHIFT))):
         return
     focus, change = residuals.variant.settings.focus, None
     first = heavy[largest[heavy].argmax()]
@@ -69,7 +73,7 @@ def _influential(residuals: Residuals) -> Iterator[Finding]:
         change = training.design.names[columns[place]], before, before - moves[place, first]
     values = {
         "rows": residuals.row_numbers(suspects[heavy]),
-        "distance": cooks[suspects[heavy]].max(),
+        "distance": cooks[heavy].max(),
         "change": change,
     }
     yield finding("influential", not (focus and columns) or largest[first] > _FELT, _VERIFY, **values)
@@ -98,14 +102,21 @@ def _dominant(residuals: Residuals) -> Iterator[Finding]:
     variant, problem = residuals.variant, residuals.problem
     if not variant.score().mean[0] > 0:
         return
-    observed, predicted = problem.observed(), variant.out_of_fold()
-    with np.errstate(over="ignore"):
-        losses = np.nan_to_num(variant.estimator.loss(observed - predicted) * problem.weights(), posinf=1e300)
+    predicted, losses = variant.out_of_fold(), np.empty(problem.n)
+    for part in problem.blocks():
+        with np.errstate(over="ignore"):
+            loss = variant.estimator.loss(problem.observed(part) - predicted[part]) * problem.weights(part)
+        losses[part] = np.nan_to_num(loss, posinf=1e300)
     worst, scored = int(losses.argmax()), int(np.count_nonzero(~np.isnan(predicted)))
     share = losses[worst] / (losses.sum() or 1)
     # Among a few normal errors, one often has over half of the total by chance.
     if scored > 3 and share > _HALF and scored * betaincc(0.5, (scored - 1) / 2, share) < _CHANCE:
         row = int(problem.rows[worst]) + 1
         yield warning(
-            "dominant_row", _VERIFY, rows=[row], share=share, observed=observed[worst], predicted=predicted[worst]
+            "dominant_row",
+            _VERIFY,
+            rows=[row],
+            share=share,
+            observed=problem.observed()[worst],
+            predicted=predicted[worst],
         )

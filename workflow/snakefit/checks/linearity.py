@@ -9,6 +9,7 @@ from snakefit.checks import remedies, reshaping
 from snakefit.checks.finding import Check, Remedy, finding
 from snakefit.checks.sample import Gain, Sample
 from snakefit.data.expressions import Expr
+from snakefit.io.table import Rows
 from snakefit.linalg.absorb import ACCURACY, Absorber, total_effect
 from snakefit.linalg.factors import lengths
 from snakefit.linalg.least_squares import solve
@@ -104,8 +105,12 @@ class _Model:
         sample, training = self._sample, self._sample.variant.training
         x = np.ones((sample.n, 1))
         if self._whole:
-            x = training.problem.gather(lambda part: training.block(part)[0][:, self._dense], sample.positions)
+            x = training.problem.gather(self._columns, sample.positions) / self._roots
         return self._orthonormal(self._within(x), lengths(x * self._roots))
+
+    def _columns(self, part: Rows) -> Floats:
+        rows = self._sample.residuals.weighted_rows(part)[:, self._sample.variant.training.places[self._dense]]
+        return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
     def _orthonormal(self, columns: Floats, sizes: Floats) -> Floats:
         noise = sizes * (ACCURACY if self._absorber else ACCURACY**1.5)

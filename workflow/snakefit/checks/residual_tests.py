@@ -1,22 +1,27 @@
 """The classical tests of a fit's residuals, as the textbooks define them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtrc, fdtrc
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Integers
 from snakefit.checks.residuals import Residuals
 from snakefit.checks.schemas import Test
 from snakefit.io.table import Rows
+from snakefit.linalg.dummies import from_products
 from snakefit.linalg.factors import lengths
-from snakefit.linalg.least_squares import rounding_noise, solve
+from snakefit.linalg.least_squares import solve
+from snakefit.linalg.normality import dagostino_pearson, jarque_bera
 
 TESTS = (
     "dagostino_pearson", "shapiro_wilk", "jarque_bera", "skew", "kurtosis", "durbin_watson", "breusch_pagan", "reset",
 )  # fmt: skip
 SHAPIRO_ROWS = 5000
 _FEWEST_FOR_DAGOSTINO = 8
+_PIECE = 1 << 16
 # Values that vary by less than this share of their size are equal but for rounding.
 _CONSTANT = 1e-10
 
@@ -46,17 +51,24 @@ def has_auxiliary_tests(residuals: Residuals) -> bool:
 
 
 def _normality(errors: Floats) -> Iterator[Test]:
-    from scipy import stats
-
-    if np.ptp(errors) <= _CONSTANT * abs(errors[0]):
+    n, mean, spread = len(errors), errors.mean(), np.ptp(errors)
+    if spread <= _CONSTANT * abs(errors[0]):
         return
-    errors = (errors - errors.mean()) / errors.std()
-    yield from (Test("skew", stats.skew(errors)), Test("kurtosis", stats.kurtosis(errors, fisher=False)))
-    yield Test("jarque_bera", *stats.jarque_bera(errors))
-    if len(errors) >= _FEWEST_FOR_DAGOSTINO:
-        yield Test("dagostino_pearson", *stats.normaltest(errors))
-    if 3 <= len(errors) <= SHAPIRO_ROWS:
-        yield Test("shapiro_wilk", *stats.shapiro(errors))
+    sums = np.zeros(3)
+    for start in range(0, n, _PIECE):
+        centred = (errors[start : start + _PIECE] - mean) / spread
+        squares = centred * centred
+        sums += squares.sum(), squares @ centred, squares @ squares
+    second, third, fourth = (sums / n).tolist()
+    skew, kurtosis = third / second**1.5, fourth / second**2
+    yield from (Test("skew", skew), Test("kurtosis", kurtosis), Test("jarque_bera", *jarque_bera(n, skew, kurtosis)))
+    if n >= _FEWEST_FOR_DAGOSTINO:
+        yield Test("dagostino_pearson", *dagostino_pearson(n, skew, kurtosis))
+    if 3 <= n <= SHAPIRO_ROWS:
+        # Half a second to import, which only those who read this table should pay.
+        from scipy.stats import shapiro
+
+        yield Test("shapiro_wilk", *map(float, shapiro((errors - mean) / spread)))
 
 
 def _durbin_watson(residuals: Residuals) -> Test:
@@ -70,28 +82,33 @@ def _durbin_watson(residuals: Residuals) -> Test:
 def _breusch_pagan(residuals: Residuals) -> Test:
     """Koenker's studentized form: N·R² of the squared residuals on a constant and the columns, without weights."""
     training, problem, n = residuals.variant.training, residuals.problem, residuals.fit.n
-    constant = [] if training.design.intercept else [0]
-    columns = [*constant, *training.places]
-    if problem.weights_column or constant:
-        x = problem.factor_of(lambda part: problem.block(part)[:, columns], training.kept)
-        noise = np.append(
-            rounding_noise(x[:, : len(constant)], 0),
-            rounding_noise(x[:, len(constant) :], np.sqrt(n) * training.design.offsets),
-        )
-        root = solve(x, np.zeros(len(x)), noise, 0.0).root
+    columns = np.union1d(0, training.places)
+    if problem.weights_column or not training.design.intercept:
+        x = _unweighted_factor(residuals, columns)
+        root = solve(x, np.zeros(len(x)), _CONSTANT * lengths(x), 0.0).root
     else:
-        root = training.factor.least_squares.root
-    mean = residuals.fit.rss / n
+        columns, root = training.places, training.factor.least_squares.root
 
     def products(part: Rows) -> Floats:
-        squares = residuals.pearson(part) ** 2 / mean - 1
-        return np.append((squares @ problem.block(part))[columns], squares @ squares)
+        squares = residuals.pearson(part) ** 2 * (n / residuals.fit.rss) - 1
+        moments = squares / np.sqrt(problem.weights(part)) @ residuals.weighted_rows(part)
+        return np.append(moments[columns], squares @ squares)
 
     *moments, total = np.sum(list(problem.map(products, training.kept)), axis=0)
     if (df := root.shape[1] - 1) < 1 or total < _CONSTANT**2 * n:
         return Test("breusch_pagan")
     statistic = float(n * np.sum((moments @ root) ** 2) / total)
     return Test("breusch_pagan", statistic, float(chdtrc(df, statistic)))
+
+
+def _unweighted_factor(residuals: Residuals, columns: Integers) -> Floats:
+    problem, training = residuals.problem, residuals.variant.training
+    if problem.sparse_rows is not None:
+        rows = problem.sparse_rows[training.kept_rows][:, columns]
+        products = rows.T @ (rows / problem.weights(training.kept_rows)[:, None])
+        if (factor := from_products(sparse.csr_array(products), lambda _: True)) is not None:
+            return factor
+    return problem.factor_of(lambda part: problem.block(part)[:, columns], training.kept)
 
 
 def _reset(residuals: Residuals) -> Test:
@@ -111,16 +128,20 @@ def _reset(residuals: Residuals) -> Test:
     factor = problem.factor_of(powers, training.kept)
     noise, df = _CONSTANT * lengths(factor[:, :-1]), fit.df
     if not residuals.variant.estimator.shrinks:
-        root = training.factor.least_squares.root
-        moments = sum(problem.map(lambda part: training.weighted_block(part)[0].T @ powers(part)[:, 2:], training.kept))
-        slopes = root @ (root.T @ moments)
-        factor = problem.factor_of(
-            lambda part: powers(part)[:, 2:] - training.weighted_block(part)[0] @ slopes, training.kept
-        )
-        noise = noise[2:]
+        factor, noise = _unexplained(residuals, lambda part: powers(part)[:, 2:]), noise[2:]
     found = solve(factor[:, :-1], factor[:, -1], noise, training.factor.y_noise)
     gains = found.effects[found.kept >= len(noise) - 2]
     if not len(gains) or df < len(gains) + 1:
         return Test("reset")
     statistic = float(gains @ gains / len(gains) / found.rss * (df - len(gains))) if found.rss else np.inf
     return Test("reset", statistic, float(fdtrc(len(gains), df - len(gains), statistic)))
+
+
+def _unexplained(residuals: Residuals, columns: Callable[[Rows], Floats]) -> Floats:
+    """The factor of what least squares on the design leaves of these weighted columns."""
+    training, problem = residuals.variant.training, residuals.problem
+    root = training.factor.least_squares.root
+    moments = reduce(np.add, problem.map(lambda part: residuals.weighted_rows(part).T @ columns(part), training.kept))
+    slopes = np.zeros_like(moments)
+    slopes[training.places] = root @ (root.T @ moments[training.places])
+    return problem.factor_of(lambda part: columns(part) - residuals.weighted_rows(part) @ slopes, training.kept)

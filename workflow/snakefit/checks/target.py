@@ -29,7 +29,7 @@ def binary(residuals: Residuals) -> Iterator[Finding]:
     variant, (low, high) = residuals.variant, values
     predicted = variant.predictor.target.undo(residuals.fitted)
     margin = 1e-9 * (high - low)
-    classical = residuals.has_errors and variant.settings.errors == "classical"
+    classical = residuals.has_errors and variant.estimator.fits_mean and variant.settings.errors == "classical"
     trimmed, robust_loss = variant.problem.n - residuals.fit.n, not variant.estimator.normal_noise
     yield finding(
         "binary_target",

@@ -13,8 +13,11 @@ Equations = dict[str, dict[str, float]]
 
 
 def _written(say: Phrases, equations: Equations) -> str:
+    def operand(term: str) -> str:
+        return f"({name})" if ": " in (name := say.name(term)) else name
+
     return say.some(
-        f"{say.name(column)} = {linear_combination(np.array(list(weights.values())), list(map(say.name, weights)))}"
+        f"{operand(column)} = {linear_combination(np.array(list(weights.values())), list(map(operand, weights)))}"
         for column, weights in equations.items()
     )
 

@@ -18,7 +18,7 @@ SENTENCES = {
     "curve": "Try a curve in {predictor}, and keep it if it ranks better.",
     "additive": "Try the additive model, which finds curves and pairs of predictors by itself.",
     "ridge": "If only the predictions matter, try ridge regression.",
-    "least_squares": "Try least squares, which has no penalty.",
+    "least_squares": "Try plain least squares.",
     "impute": "Keep the rows that lack only predictors, by filling those gaps.",
     "less_penalty": "Try the penalty that predicts best.",
     "robust_errors": "Use standard errors that allow for unequal variance.",
