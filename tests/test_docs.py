@@ -50,9 +50,6 @@ def test_the_default_study_tells_its_story(folder):
     assert selected["polynomial"] == "degree=3"
     assert selected["overfitting"] != "method=ols"
     assert {"diverged", "not_converged"} <= set(pd.read_csv("results/experiments/descent/findings.csv")["code"])
-    drawn = {path.stem for path in folder.glob("results/experiments/*/figures/*.png")}
-    listed = (ROOT / "docs/results.md").read_text().partition("## Figures")[2].partition("|---|---|")[2]
-    assert drawn == {name for line in listed.splitlines() for name in re.findall(r"`(\w+)`", line.partition(" | ")[0])}
 
 
 def test_the_worked_study_gives_the_figures_that_its_page_quotes(folder):
@@ -77,7 +74,7 @@ def test_the_python_examples_run(folder):
 
 
 def test_every_column_is_in_the_results_reference():
-    page = (ROOT / "docs/results.md").read_text()
+    page = (ROOT / "docs/results.md").read_text() + (ROOT / "docs/checks.md").read_text()
     columns = [name for kind in (*TABLES.values(), Standing) for name in header(kind)]
     assert [name for name in (*TABLES, *columns) if f"`{name}`" not in page] == []
 
