@@ -67,9 +67,7 @@ def _estimates(model: Overview, title: str, term: str) -> Iterator[Estimate]:
         yield from (
             Estimate(f"{by}: {row.level}", _SUBGROUP, row) for row in model.rows("subgroups") if row.term == term
         )
-        refits = (row for row in model.rows("sensitivity") if row.term == term and row.fit != "as_fitted")
-        # A refit that left out no row and changed no error would only repeat its specification.
-        refits = (row for row in refits if not np.allclose(ends([row]), ends([rows[term]]), atol=0, equal_nan=True))
+        refits = (row for row in model.refits if row.term == term)
         yield from (Estimate(REFITS[row.fit], _REFIT, row) for row in refits)
 
 
