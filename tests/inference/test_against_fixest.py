@@ -105,3 +105,9 @@ def test_a_staggered_event_study():
     assert periods["n"][periods["reference"]].item() == frame[frame["start"] > 1977]["state"].nunique()
     assert list(test[["f", "p_value", "df", "starts"]]) == pytest.approx([1.25140678, 0.29565872, 2, 10])
     assert test["never_treated"]
+
+
+def test_two_way_clusters_give_dummies_the_errors_of_absorbed_effects():
+    found = fit(firms(), "log(emp) ~ log(wage) + log(capital) + C(firm) + C(year)", errors=TWO_WAY).coefficients
+    assert list(found["std_error"][1:3]) == pytest.approx([0.148270296, 0.0522795745])
+    assert found["std_error"][3:].isna().all()

@@ -92,5 +92,5 @@ def test_filled_gaps_are_no_level_and_do_not_move_a_mean():
 
 
 def test_a_column_outside_the_formula_is_refused():
-    with pytest.raises(SnakefitError, match="needs 'g' among the formula's terms"):
+    with pytest.raises(SnakefitError, match="needs 'g' among the terms"):
         _ = fit(simulated(), "y ~ a", compare={"levels": "g"}).means

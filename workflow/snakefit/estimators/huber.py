@@ -17,7 +17,7 @@ class Huber(Estimator):
 
     def fit(self, training: Training, penalty: float = 0.0) -> Fit:
         rows = Whitened(training)
-        found = solve_huber(rows.x, rows.y, rows.start)
+        found = solve_huber(rows.x, rows.y, rows.coordinates())
         return rows.fit(found.theta, found.converged, found.scale)
 
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations:

@@ -4,7 +4,7 @@ import numpy as np
 
 from snakefit.arrays import Floats
 from snakefit.estimators.base import Equations, Estimator, Fit
-from snakefit.estimators.whitened import Whitened
+from snakefit.estimators.whitened import Whitened, weighted_target, whitened_columns
 from snakefit.fitting.training import Training
 from snakefit.linalg.density import densities
 from snakefit.linalg.quantile import pilot_rows, solve_quantile, zeroed
@@ -32,7 +32,7 @@ class Quantile(Estimator):
         rows = Whitened(training, np.sqrt(problem.weights()) if problem.weights_column else None)
         if training.kept is not None and pilot_rows(rows.x.n, rows.x.width, tau):
             pilot = rows.coordinates((self._overall or self.fit(training.on_rows(None))).theta)
-        found = solve_quantile(rows.x, rows.y, tau, rows.start, pilot)
+        found = solve_quantile(rows.x, rows.y, tau, rows.coordinates(), pilot)
         fit = rows.fit(found.theta, found.converged)
         if training.kept is None:
             self._overall = fit
@@ -40,12 +40,8 @@ class Quantile(Estimator):
 
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations:
         """Errors always allow for unequal spread, without which all quantiles would have the same slopes."""
-        rows, tau, roots = (
-            Whitened(training),
-            self._tau(training),
-            np.sqrt(training.problem.weights(training.kept_rows)),
-        )
-        residuals = zeroed(residuals, rows.y)
+        tau, roots = self._tau(training), np.sqrt(training.problem.weights(training.kept_rows))
+        residuals = zeroed(residuals, weighted_target(training))
         if isinstance(self.settings.errors, str):
             # Independent rows need only each score's variance, which is known.
             scores = roots * np.sqrt(tau * (1 - tau))
@@ -57,7 +53,7 @@ class Quantile(Estimator):
         tied = on_fit - fit.edf > _INTERVAL * np.sqrt(fit.n * tau * (1 - tau))
         if too_few or tied:
             return Equations(scores, np.ones(fit.n), np.nan)
-        return Equations(scores, roots * densities(rows.x, residuals, tau, roots), None)
+        return Equations(scores, roots * densities(whitened_columns(training, fit.root), residuals, tau, roots), None)
 
     def _tau(self, training: Training) -> float:
         """The left side's quantile, which is the opposite one where it falls with the target, as 1 / y does."""

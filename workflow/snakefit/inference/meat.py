@@ -30,12 +30,8 @@ class Meat:
     units: list[Integers] = field(default_factory=list)
 
 
-def meat(
-    rows_of: RowsOf, width: int, problem: Problem, errors: str | DependentErrors, positions: Integers | None
-) -> Meat:
+def meat(rows_of: RowsOf, width: int, problem: Problem, errors: DependentErrors, positions: Integers | None) -> Meat:
     """For the scores that `rows_of` gives at these positions, or at all. Clusters have their factor G / (G − 1)."""
-    if isinstance(errors, str):
-        return Meat(reduce(np.add, problem.map(lambda part: (rows := rows_of(part)).T @ rows, positions)))
 
     def products(units: Integers, lags: int = 0) -> Floats:
         totals = _window_sums(_unit_totals(rows_of, width, problem, positions, units), lags, width)

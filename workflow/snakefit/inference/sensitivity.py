@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, Mask
 from snakefit.estimators import estimator_of
 from snakefit.estimators.base import Estimator, Fit
 from snakefit.fitting.training import Training
@@ -16,12 +16,19 @@ from snakefit.inference.inference import Inference
 from snakefit.inference.meat import clusters_of
 from snakefit.inference.schemas import Sensitivity
 
+# Huber's fit passes over its rows many times, so that of a table over twice this long takes a sample of about this
+# many rows, with enough from every level.
+_HUBER_ROWS, _ROWS_PER_LEVEL = 100_000, 30
+# A sample contradicts an estimate that lies this many of its margins away, or about four standard errors.
+_CONTRADICTS = 2
+
 
 @dataclass
 class _Refit:
     n: int
     beta: Floats
     margin: Floats
+    sampled: bool = False
 
     @property
     def judged(self) -> np.ndarray:
@@ -40,6 +47,10 @@ def sensitivity(inference: Inference, flagged: Integers) -> list[Sensitivity]:
     for label, refit in refits.items():
         flipped = (refit.beta * first.beta < 0) & first.judged
         changed = (refit.significant != first.significant) & refit.judged & first.judged
+        if refit.sampled:
+            # Its wider interval, and its own noise, change nothing about the whole table.
+            contradicts = np.abs(refit.beta - first.beta) > _CONTRADICTS * refit.margin
+            flipped, changed = flipped & contradicts, changed & contradicts
         parts = [refit.beta, refit.beta - refit.margin, refit.beta + refit.margin, flipped, changed]
         rows = zip(inference.design.names, *(part.tolist() for part in parts), strict=True)
         columns.append([Sensitivity(name, label, refit.n, *values) for name, *values in rows])
@@ -75,7 +86,19 @@ def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, _Ref
         if rows.n:
             yield label, as_fitted if rows.n == training.n else refitted(rows, estimator_of(exact))
     if not training.problem.absorbed:
-        yield "huber", refitted(whole, estimator_of(msgspec.structs.replace(exact, method="huber")))
+        rows = whole.on_rows(_sample(whole)) if whole.n > 2 * _HUBER_ROWS else whole
+        huber = refitted(rows, estimator_of(msgspec.structs.replace(exact, method="huber")))
+        huber.sampled = rows is not whole
+        yield "huber", huber
+
+
+def _sample(whole: Training) -> Mask:
+    draws = np.random.default_rng(0).random(whole.n, np.float32)
+    chosen = draws < _HUBER_ROWS / whole.n
+    for index, category in whole.design.categories.items():
+        shares = (_ROWS_PER_LEVEL / np.maximum(whole.level_counts(index), 1)).astype(np.float32)
+        chosen |= draws < shares[whole.problem.codes(category)]
+    return chosen
 
 
 def _has_cluster_effects(inference: Inference) -> bool:

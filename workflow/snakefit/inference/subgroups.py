@@ -18,7 +18,7 @@ from snakefit.inference.equality import equality_test
 from snakefit.inference.inference import Inference
 from snakefit.inference.levels import Levels
 from snakefit.inference.meat import clusters_of, meat
-from snakefit.inference.sandwich import Scores
+from snakefit.inference.scores import Scores
 from snakefit.io.table import Rows
 from snakefit.linalg.absorb import is_nested, singletons
 from snakefit.validation.variant import Variant

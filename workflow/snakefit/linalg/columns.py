@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
 from snakefit.arrays import Floats, Integers
@@ -21,14 +22,17 @@ _ROUNDING = 1e-15
 class Columns:
     """`read` gives the rows at any of the `positions`. Vectors have one entry for each position."""
 
-    def __init__(self, read: Callable[[Integers], Floats], positions: Integers, width: int) -> None:
+    def __init__(
+        self, read: Callable[[Integers], Floats], positions: Integers, width: int, is_sparse: bool = False
+    ) -> None:
         self._read, self._positions, self.n, self.width = read, positions, len(positions), width
-        size = max(_BLOCK_CELLS // max(width, 1), width)
+        self.is_sparse = is_sparse
+        size = max(self.n, 1) if is_sparse else max(_BLOCK_CELLS // max(width, 1), width)
         self._parts = [slice(start, min(start + size, self.n)) for start in range(0, self.n, size)]
         self._kept: dict[int, Floats] = {}
 
     def take(self, rows: Integers) -> "Columns":
-        return Columns(self._read, self._positions[rows], self.width)
+        return Columns(self._read, self._positions[rows], self.width, self.is_sparse)
 
     def append(self, rows: Floats) -> None:
         self._kept[self.n] = rows
@@ -41,7 +45,7 @@ class Columns:
     def _block(self, part: slice) -> Floats:
         if (block := self._kept.get(part.start)) is None:
             block = self._read(self._positions[part])
-            if part.stop * self.width <= _KEPT_CELLS:
+            if self.is_sparse or part.stop * self.width <= _KEPT_CELLS:
                 self._kept[part.start] = block
         return block
 
@@ -49,7 +53,8 @@ class Columns:
         """xᵢᵀMxᵢ for each row. Without M, and on orthonormal columns, these are the leverages."""
 
         def of_block(block: Floats, _: slice) -> Floats:
-            return np.einsum("ji,ji->i", block.T, block.T if matrix is None else matrix @ block.T)
+            product = block.T if matrix is None else matrix @ block.T
+            return (block.T * product).sum(axis=0) if self.is_sparse else np.einsum("ji,ji->i", block.T, product)
 
         return np.concatenate(list(self._map(of_block)))
 
@@ -65,6 +70,8 @@ class Columns:
         """xᵀWx, at the cost of the rows whose weight is not zero."""
 
         def of_block(block: Floats, part: slice) -> Floats:
+            if self.is_sparse:
+                return sparse.csr_array(block.T @ (block * weights[part, None])).toarray()
             roots = np.sqrt(weights[part])
             if 2 * len(used := np.flatnonzero(roots > 0)) < len(roots):
                 block, roots = block.T.take(used, axis=1).T, roots[used]
@@ -76,6 +83,8 @@ class Columns:
 
 def damped_solver(products: Floats) -> Callable[[Floats], Floats]:
     """Solves with cross-products that may be singular. A direction that they do not show hardly moves."""
+    if not products.size:
+        return np.copy
     damping = _ROUNDING * (products.diagonal().max() or 1.0)
     while True:
         triangle, failed = lapack.dpotrf(products + damping * np.eye(len(products)))

@@ -28,7 +28,7 @@ def densities(x: Columns, residuals: Floats, tau: float, roots: Floats) -> Float
     window = np.ptp(np.quantile((residuals / spread)[~on_fit], [low, high]))
     widths = _KERNEL_SHARE * window * spread * np.hypot(1, _FEWEST_ROWS * leverage / (high - low))
     found = np.exp(-((residuals / widths) ** 2) / 2) / (widths * np.sqrt(2 * np.pi))
-    found[on_fit] *= 1 - (1 - _DRAWN) * x.width / max(int(on_fit.sum()), x.width)
+    found[on_fit] *= 1 - (1 - _DRAWN) * x.width / max(int(on_fit.sum()), x.width, 1)
     return found
 
 

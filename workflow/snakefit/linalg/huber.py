@@ -1,4 +1,4 @@
-"""Huber's M-estimate on orthonormal columns, with the median absolute residual as its scale, as MASS::rlm."""
+"""Huber's M-estimate on orthonormal or sparse columns, with the median absolute residual as its scale, as MASS::rlm."""
 
 from dataclasses import dataclass
 
@@ -59,9 +59,10 @@ def _descend(x: Columns, residuals: Floats, limit: float) -> tuple[Floats, Float
     scores = np.clip(residuals, -limit, limit)
     gradient, weights = x.sums(scores), limit / np.maximum(np.abs(residuals), limit)
     for share in (_NEWTON, np.sqrt(_NEWTON), 1):
-        # Only the clipped rows make the curvature differ from the identity.
-        lost = x.products(np.where(weights < 1, 1 - share * weights, 0))
-        change = damped_solver(np.eye(x.width) - lost)(gradient)
+        curvature = np.where(weights < 1, share * weights, 1)
+        # On orthonormal columns, only the clipped rows make the Hessian differ from the identity.
+        hessian = x.products(curvature) if x.is_sparse else np.eye(x.width) - x.products(1 - curvature)
+        change = damped_solver(hessian)(gradient)
         fitted = x.times(change)
         # Whether the loss falls, in a form that a wild residual's own size does not round away.
         after = np.clip(residuals - fitted, -limit, limit)

@@ -101,7 +101,7 @@ class _Problem:
         """Of several optima, the one with the largest product of residuals, which no start or order of rows affects."""
         x, theta, residuals = self._x, found.theta, found.residuals
         shown, directions = np.linalg.eigh(x.products((residuals == 0).astype(float)))
-        free = directions[:, shown <= _FREE * shown[-1]]
+        free = directions[:, shown <= _FREE * shown.max(initial=0)]
         if not free.size:
             return found
         slopes = x.sums(np.where(residuals < 0, self._tau - 1, self._tau)) @ free

@@ -1,0 +1,123 @@
+"""What each row adds to a fit's estimating equations, from which sandwich covariances are built."""
+
+from functools import cached_property, reduce
+
+import numpy as np
+
+from snakefit.arrays import Floats, Integers
+from snakefit.estimators.base import Estimator, Fit
+from snakefit.estimators.whitened import sparse_columns, weighted_target
+from snakefit.fitting.training import Training
+from snakefit.io.table import Rows
+from snakefit.linalg.influence import LEVERAGE_ONE, row_squares, whiten
+
+# A unit with this share of a direction's leverage has all of it.
+_ALL_OF_IT = 1 - 1e-9
+
+
+class Scores:
+    """Each fitted row's whitened columns times its residual, or an M-estimator's score. Leverages are noted."""
+
+    def __init__(self, training: Training, fit: Fit, estimator: Estimator, power: float = 0.0) -> None:
+        self.training, self.fit, self._power, problem = training, fit, power, training.problem
+        self.equations, self._leverage, self._sparse = None, np.zeros(problem.n), sparse_columns(training)
+        if not estimator.least_squares:
+            self.equations = estimator.equations(training, fit, problem.gather(self._residuals, training.kept))
+
+    def _residuals(self, part: Rows) -> Floats:
+        if self._sparse is not None:
+            return self._sparse_residuals[part]
+        x, y = self.training.weighted_block(part)
+        return y - x @ self.fit.theta
+
+    @cached_property
+    def _sparse_residuals(self) -> Floats:
+        assert self._sparse is not None
+        return self._by_position(weighted_target(self.training)) - self._sparse @ self.fit.theta
+
+    def _by_position(self, values: Floats) -> Floats:
+        spread = np.zeros(self.training.problem.n)
+        spread[self.training.kept_rows] = values
+        return spread
+
+    @cached_property
+    def _scores(self) -> Floats | None:
+        return self._by_position(self.equations.scores) if self.equations else None
+
+    def whitened(self, part: Rows) -> Floats:
+        if self._sparse is not None:
+            return self._sparse[part] @ self.fit.root
+        return whiten(self.training.weighted_block(part)[0], self.fit.root)
+
+    def rows(self, part: Rows) -> Floats:
+        x, y = self.training.weighted_block(part)
+        whitened = whiten(x, self.fit.root)
+        whitened *= self._corrected(part, whitened, y - x @ self.fit.theta)[:, None]
+        return whitened
+
+    def _corrected(self, part: Rows, whitened: Floats, residuals: Floats) -> Floats:
+        """Each row's residual or score, enlarged by its leverage if the kind of errors asks for that."""
+        self._leverage[part] = leverage = row_squares(whitened)
+        scores = residuals if self._scores is None else self._scores[part]
+        if not self._power:
+            return scores
+        if absorbed := self.training.problem.absorbed:
+            leverage = leverage + absorbed.leverage[part]
+        return scores / np.where(leverage >= LEVERAGE_ONE, np.inf, 1 - leverage) ** self._power
+
+    def products(self) -> Floats:
+        """The cross-products of all `rows`."""
+        problem, kept, held = self.training.problem, self.training.kept, self._sparse
+        if held is None:
+            return reduce(np.add, problem.map(lambda part: (rows := self.rows(part)).T @ rows, kept))
+        scores = problem.gather(lambda part: self._corrected(part, self.whitened(part), self._residuals(part)), kept)
+        return self._weighted_products(scores**2)
+
+    def _weighted_products(self, weights: Floats) -> Floats:
+        """Σ weight · zzᵀ over the fitted rows."""
+        weights, root = self._by_position(weights), self.fit.root
+        if (held := self._sparse) is not None:
+            return root.T @ (held.T @ (held * weights[:, None]) @ root)
+        blocks = self.training.problem.map(
+            lambda part: ((z := self.whitened(part)).T * weights[part]) @ z, self.training.kept
+        )
+        return reduce(np.add, blocks)
+
+    @cached_property
+    def _curvature(self) -> tuple[Floats, Floats] | None:
+        """The eigenvalues and vectors of Σ slope · zzᵀ, which for least squares is the identity."""
+        if not self.equations:
+            return None
+        values, vectors = np.linalg.eigh(self._weighted_products(self.equations.slopes))
+        return np.where(values > (1 - _ALL_OF_IT) * values.max(initial=0), values, np.inf), vectors
+
+    @property
+    def bread(self) -> Floats | None:
+        """What takes a sum of scores to whitened coefficients. None stands for the identity."""
+        if not self._curvature:
+            return None
+        values, vectors = self._curvature
+        return vectors / values @ vectors.T
+
+    @property
+    def flat(self) -> Floats:
+        """The directions in which the loss has no curvature."""
+        if not self._curvature:
+            return np.zeros((0, self.fit.root.shape[1]))
+        values, vectors = self._curvature
+        return vectors.T[np.isinf(values)]
+
+    def confined(self, units: Integers | None) -> Floats:
+        """The directions that lie within one row or unit, such as its own dummy. Residuals add to zero along them."""
+        problem, kept = self.training.problem, self.training.kept
+        if units is None:
+            return self.whitened(np.flatnonzero(self._leverage >= LEVERAGE_ONE))
+        heavy = np.bincount(units, self._leverage[self.training.kept_rows]) > _ALL_OF_IT
+        members = np.flatnonzero(heavy[units]) if heavy.any() else np.zeros(0, int)
+        members = members[np.argsort(units[members], kind="stable")]
+        directions = [np.zeros((0, self.fit.root.shape[1]))]
+        for own in np.split(members, np.flatnonzero(np.diff(units[members])) + 1) if len(members) else ():
+            factor = problem.factor_of(self.whitened, own if kept is None else kept[own])
+            shares, mixes = np.linalg.eigh(factor @ factor.T)
+            directions.append(mixes[:, shares > _ALL_OF_IT].T @ factor)
+        return np.vstack(directions)
