@@ -14,7 +14,9 @@ from snakefit.io.table import Rows
 from snakefit.linalg.absorb import ACCURACY, Absorber, determined, total_effect
 from snakefit.linalg.factors import cholesky
 from snakefit.linalg.influence import row_squares
+from snakefit.parallel import ordered_map
 
+# Subtracting the effects' share from cross-products cancels about as many digits as this inflation has.
 _MOST_INFLATION = 1e3
 
 
@@ -52,26 +54,28 @@ class AbsorbedEffects:
         self, categories: Sequence[Category], rows: UsedRows, kept: Integers | None, columns: Callable[[Rows], Floats]
     ) -> None:
         self.names = [category.expr.label for category in categories]
-        self.codes = [rows.codes(category) for category in categories]
+        self.codes = list(ordered_map(rows.codes, categories))
         self._rows, self._kept = rows, slice(None) if kept is None else kept
         levels = [len(category.levels) for category in categories]
         weights = rows.weights(self._kept) if rows.weights_column else None
         self.absorber = Absorber([codes[self._kept] for codes in self.codes], levels, weights)
 
         def sums(part: Rows) -> list[Floats]:
+            """The columns' cross-products, and then each column's sums by the levels of each category."""
             block = columns(part)
             weighted = block if weights is None else block * rows.weights(part)[:, None]
-            by_level = [
-                np.array([np.bincount(codes, column, count) for column in weighted.T]).T
-                for codes, count in zip((codes[part].astype(np.intp) for codes in self.codes), levels, strict=True)
-            ]
-            return [weighted.T @ block, *by_level]
+            found = [weighted.T @ block]
+            for codes, count in zip((codes[part].astype(np.intp) for codes in self.codes), levels, strict=True):
+                found += [np.bincount(codes, column, count) for column in weighted.T]
+            return found
 
         blocks = rows.map(sums, kept)
-        products, *totals = next(blocks)
+        products, *by_column = next(blocks)
         for block in blocks:
-            for total, more in zip([products, *totals], block, strict=True):
+            for total, more in zip([products, *by_column], block, strict=True):
                 total += more
+        width = len(products)
+        totals = [np.column_stack(by_column[start : start + width]) for start in range(0, len(by_column), width)]
         squares = products.diagonal()
         # How long a column that the effects explain fully can be without them.
         self.noise = np.sqrt(squares) * (ACCURACY if len(categories) > 1 else ACCURACY**1.5)

@@ -29,13 +29,14 @@ _MOST_DIRECT_LEVELS = 4_000
 _CHEAP_WORK, _TRIAL_STEPS = 1e6, 30
 _MOST_LEVERAGE_WORK = 1e10
 _BLOCK_CELLS = 2_000_000
+_FIRST_ROWS = 10_000
 
 
 class Absorber:
     """The effects of factors whose `codes` count from 0 up to their `levels`. Weights are positive."""
 
     def __init__(self, codes: Sequence[Integers], levels: Sequence[int], weights: Floats | None = None) -> None:
-        self.codes = [np.asarray(code, np.intp) for code in codes]
+        self.codes = list(ordered_map(lambda code: np.asarray(code, np.intp), codes))
         self.levels, self.weights = list(levels), weights
         # Each level's total weight, which is zero for a level without rows.
         self.totals = [total.astype(float) for total in self._sums(weights)]
@@ -133,7 +134,8 @@ class Absorber:
         return found
 
     def _sums(self, values: Floats | None) -> list[Floats]:
-        return [np.bincount(code, values, count) for code, count in zip(self.codes, self.levels, strict=True)]
+        factors = range(len(self.codes))
+        return list(ordered_map(lambda factor: np.bincount(self.codes[factor], values, self.levels[factor]), factors))
 
     def _used_levels(self) -> list[int]:
         return [int(np.count_nonzero(total)) for total in self.totals]
@@ -141,13 +143,17 @@ class Absorber:
     def _table(self, factor: int) -> Floats | sparse.coo_array:
         """The weight that each level of `factor` shares with each level of the factors other than the largest."""
         code, shape = self.codes[factor], (self.levels[factor], self._size)
+        if shape[0] * shape[1] <= 2 * len(code) * len(self._others):
+            tables = []
+            for other in self._others:
+                cells = code * self.levels[other]
+                cells += self.codes[other]
+                tables.append(np.bincount(cells, self.weights, shape[0] * self.levels[other]).reshape(shape[0], -1))
+            return np.hstack(tables, dtype=float)
         places = [self.codes[other] + start for other, start in zip(self._others, self._starts, strict=False)]
-        if shape[0] * shape[1] <= 2 * len(code) * len(places):
-            counts = [np.bincount(code * self._size + place, self.weights, shape[0] * shape[1]) for place in places]
-            return sum(counts[1:], counts[0].astype(float)).reshape(shape)
         weights = np.ones(len(code)) if self.weights is None else self.weights
-        cells = np.tile(code, len(places)), np.concatenate(places)
-        return sparse.coo_array((np.tile(weights, len(places)), cells), shape)
+        ends = np.tile(code, len(places)), np.concatenate(places)
+        return sparse.coo_array((np.tile(weights, len(places)), ends), shape)
 
     @cached_property
     def _products(self) -> sparse.csr_array:
@@ -232,6 +238,11 @@ def is_determined(null_sum: Floats) -> Mask:
 
 def is_nested(inner: Integers, outer: Integers) -> bool:
     """Whether the rows of each level of `inner` all share one level of `outer`."""
+    # The usual answers are quick: the first rows already say no, or the two are the same.
+    if len(inner) > _FIRST_ROWS and not is_nested(inner[:_FIRST_ROWS], outer[:_FIRST_ROWS]):
+        return False
+    if np.array_equal(inner, outer):
+        return True
     seen = np.empty(inner.max(initial=0) + 1, outer.dtype)
     seen[inner] = outer
     return bool(np.array_equal(seen[inner], outer))
