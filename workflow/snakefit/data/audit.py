@@ -10,7 +10,7 @@ from msgspec import Struct
 from snakefit.arrays import Integers
 from snakefit.data.clean import Selection, Step, repeated
 from snakefit.errors import listing, shortened
-from snakefit.io.table import Coded, Table, is_missing, number_label
+from snakefit.io.table import Coded, Rows, Table, is_missing, number_label
 from snakefit.parallel import ordered_map
 
 # How much of the rows that were left out the report shows.
@@ -59,8 +59,8 @@ class Audit(Struct):
 
 
 def audit(table: Table, selection: Selection) -> Audit:
-    layout, rows = table.layout, selection.rows
-    used = layout.used
+    layout, used = table.layout, table.layout.used
+    rows = selection.rows if selection.verdicts.any() else slice(None)
     described = dict(zip(used, ordered_map(lambda name: _audit_column(table, name, rows), used), strict=True))
     return Audit(
         columns=[
@@ -110,11 +110,11 @@ def _texts(table: Table, name: str, rows: Integers) -> list[str | None]:
     ]
 
 
-def _audit_column(table: Table, name: str, rows: Integers) -> ColumnAudit:
+def _audit_column(table: Table, name: str, rows: Rows) -> ColumnAudit:
     column = table.layout.columns[name]
-    values = table.read(name, slice(None) if len(rows) == table.layout.n_rows else rows)
+    values = table.read(name, rows)
     missing = is_missing(values)
-    result = ColumnAudit(name, "category", int(missing.sum()), note=column.fault, label=column.label)
+    result = ColumnAudit(name, "category", int(np.count_nonzero(missing)), note=column.fault, label=column.label)
     if isinstance(values, Coded):
         counts = np.bincount(values.codes[~missing], minlength=len(values.labels))
         present = np.flatnonzero(counts)
@@ -123,7 +123,7 @@ def _audit_column(table: Table, name: str, rows: Integers) -> ColumnAudit:
         result.distinct, result.levels = len(present), levels + (", …" if len(present) > len(commonest) else "")
         result.note = result.note or _look_alikes([values.labels[code] for code in present[:_LEVELS_COMPARED]])
         return result
-    ordered = np.sort(values)[: len(values) - missing.sum()]
+    ordered = np.sort(values)[: len(values) - np.count_nonzero(missing)]
     result.type, result.distinct = column.kind, int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     result.note = result.note or next((f"row {row + 1} holds '{text}'" for row, text in column.strays.items()), None)
     if labels := column.rule.value_labels:

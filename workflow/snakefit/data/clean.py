@@ -1,6 +1,5 @@
 """Which rows of a table a dataset keeps, and why each of the others is left out."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +11,9 @@ from snakefit.config.dataset import Dataset
 from snakefit.data import evaluate
 from snakefit.errors import SnakefitError, listing, within
 from snakefit.io.table import Coded, Table
+
+_BLOCK_ROWS = 1 << 16
+_ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 
 Step = Literal["file", "exclude", "duplicates", "filter", "fold", "sample", "kept", "repeats"]
 
@@ -86,23 +88,37 @@ def _apply_filter(table: Table, text: str, selection: Selection) -> None:
 
 def repeated(table: Table, rows: Integers) -> Mask:
     """Which of `rows` repeat an earlier one in every column that was read."""
-    # Rows that differ in a mix of their first few columns cannot repeat, which usually leaves none to compare.
-    mixed = np.zeros(table.layout.n_rows, np.uint64)
-    for values in itertools.islice(_comparable_columns(table), 4):
-        mixed = (mixed ^ mixed >> 31) * 0x9E3779B97F4A7C15 + np.where(values == values, values + 0.0, 0.0).view(
-            np.uint64
-        )
-    ordered = np.sort(mixed := mixed[rows])
-    suspects = np.flatnonzero(np.isin(mixed, ordered[1:][ordered[1:] == ordered[:-1]]))
-    groups = np.zeros(len(suspects), np.int64)
+    repeats, hashes = np.zeros(len(rows), bool), np.zeros(len(rows), np.uint64)
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(rows), _BLOCK_ROWS)]
+    for count, values in enumerate(_comparable_columns(table), 1):
+        for block in blocks:
+            mixed = (hashes[block] ^ _bits(values[rows[block]])) * _ODD_MULTIPLIER
+            hashes[block] = mixed ^ mixed >> 32
+        # A few columns usually tell all rows apart.
+        if count in (4, 16, 64) and not _has_ties(hashes):
+            return repeats
+    order = np.argsort(hashes, kind="stable")
+    repeats[order[1:]] = True
+    del hashes
+    # Equal rows are now neighbours, the earliest first.
     for values in _comparable_columns(table):
-        codes = np.unique(values[rows[suspects]], return_inverse=True)[1]
-        _, groups, sizes = np.unique(groups * len(suspects) + codes, return_inverse=True, return_counts=True)
-        shared = sizes[groups] > 1
-        suspects, groups = suspects[shared], groups[shared]
-    repeats = np.zeros(len(rows), bool)
-    repeats[np.delete(suspects, np.unique(groups, return_index=True)[1])] = True
+        for block in blocks:
+            pairs = order[block.start : block.stop + 1]
+            bits = _bits(values[rows[pairs]])
+            repeats[pairs[1:][bits[1:] != bits[:-1]]] = False
+        if not repeats.any():
+            break
     return repeats
+
+
+def _has_ties(hashes: np.ndarray) -> bool:
+    ordered = np.sort(hashes)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """The same for equal values, for 0 and -0, and for all that are missing."""
+    return np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
 
 
 def _comparable_columns(table: Table) -> Iterator[np.ndarray]:
