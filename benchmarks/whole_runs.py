@@ -36,16 +36,20 @@ def _with_text(rows: int, columns: int, seed: int, unused: int) -> pd.DataFrame:
         codes = random.integers(0, levels, rows)
         frame[name], frame["y"] = np.char.add(name, codes.astype(str)), frame["y"] + np.sin(codes)
     frame["day"] = (np.datetime64("2019-01-01") + random.integers(0, 1800, rows)).astype(str)
-    notes = {f"note{i}": np.char.add("note ", random.integers(0, 10 ** (i + 2), rows).astype(str)) for i in range(unused)}
+    notes = {
+        f"note{i}": np.char.add("note ", random.integers(0, 10 ** (i + 2), rows).astype(str)) for i in range(unused)
+    }
     return frame.assign(**notes)
 
 
 def text(folder: Path, seed: int) -> dict:
-    return _study(folder, _with_text(700_000, 5, seed, 6), formula="y ~ x0 + x1 + x2 + x3 + x4 + region + product + day")
+    return _study(
+        folder, _with_text(700_000, 5, seed, 6), formula="y ~ x0 + x1 + x2 + x3 + x4 + region + product + day"
+    )
 
 
-def levels(folder: Path, seed: int, count: int = 900) -> dict:
-    frame, codes = data.linear(16_000, 5, seed), np.random.default_rng(seed).integers(0, count, 16_000)
+def levels(folder: Path, seed: int, count: int = 900, rows: int = 16_000) -> dict:
+    frame, codes = data.linear(rows, 5, seed), np.random.default_rng(seed).integers(0, count, rows)
     frame = frame.assign(g=np.char.add("g", codes.astype(str)), y=frame["y"] + np.sin(codes))
     return _study(folder, frame, formula="y ~ .")
 
@@ -91,6 +95,7 @@ WORK: dict[str, tuple[str, Writer]] = {
     "text": ("700,000 rows with two categories, a date and six unused text columns", text),
     "levels": ("A category of 900 levels on 16,000 rows", levels),
     "more_levels": ("The same with 2,000 levels", lambda folder, seed: levels(folder, seed, 2000)),
+    "most_levels": ("9,500 levels on 50,000 rows", lambda folder, seed: levels(folder, seed, 9500, 50_000)),
     "many_folds": ("Tuned lasso with 150 folds, 3,000 × 20", many_folds),
     "log_lasso": ("Tuned lasso of a log target, 450,000 × 12", log_lasso),
     "wide_lasso": ("Tuned lasso, 400 × 4,000", wide_lasso),

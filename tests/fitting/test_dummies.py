@@ -14,12 +14,20 @@ FRAME["level"], FRAME["nearly"] = np.sin(FRAME.unit), FRAME.a + 1e-7 * FRAME.c
 @pytest.mark.parametrize("terms", ["a + g", "level + a", "a + nearly"])
 def test_sparse_rows_give_what_dense_ones_do(terms, monkeypatch):
     def tables():
-        study = snakefit.fit(FRAME, f"y ~ {terms} + C(unit)", weights="w", errors="hc1", validation={"folds": 4})
+        study = snakefit.fit(FRAME, f"y ~ {terms} + C(unit)", weights="w", validation={"folds": 4})
         sparse = study._results.variants[0].problem.sparse_rows is not None
-        return sparse, study.coefficients[["estimate", "std_error"]], study.folds["mse"], study.observations["leverage"]
+        found = [study.coefficients[["estimate", "std_error"]], study.folds["mse"], study.observations["leverage"]]
+        return (
+            sparse,
+            *found,
+            study.anova[["sum_sq", "f", "gvif"]],
+            study.coverage["coverage"],
+            study.learning["cv_mse"],
+        )
 
     was_sparse, *found = tables()
     monkeypatch.setattr("snakefit.linalg.dummies._FEWEST_COLUMNS", 10**6)
+    monkeypatch.setattr("snakefit.inference.anova._MANY_COLUMNS", 10**6)
     is_sparse, *expected = tables()
     assert was_sparse and not is_sparse
     for one, other in zip(found, expected, strict=True):

@@ -101,6 +101,10 @@ class Estimator(ABC):
     @abstractmethod
     def fit(self, training: Training, penalty: float = 0.0) -> Fit: ...
 
+    def fit_to_predict(self, training: Training, penalty: float = 0.0) -> Fit:
+        """A fit of which only predictions and their variances are asked, which may allow a shortcut."""
+        return self.fit(training, penalty)
+
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations | None:
         """For the fitted rows' residuals, times the roots of their weights. None stands for least squares'."""
         return None

@@ -82,7 +82,7 @@ class LearntProblem(Problem):
         vars(self).update(vars(learner.placed))
         self._learner, self.design = learner, design
         self.holds_rows &= design is learner.placed.design
-        self.sparse_rows = None
+        self._sparse = self.sparse_rows = None
         if design.absorbed:
             self.absorbed = AbsorbedEffects(design.absorbed, self, kept, lambda part: self.block(part)[:, 1:])
 

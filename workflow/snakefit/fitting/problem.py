@@ -63,10 +63,10 @@ class Problem(UsedRows):
 
     def block(self, positions: Rows, known: dict[int, Mask] | None = None) -> Floats:
         """The rows [1 Z y] in the working basis, not weighted. A level that is not `known` is the reference."""
-        if not self.holds_rows:
+        if self._sparse is None and not self.holds_rows:
             block = self._build(positions, known)
         else:
-            block = self._held[positions].copy() if isinstance(positions, slice) else self._held.take(positions, axis=0)
+            block = self._copy_of_held(positions)
             categories = self.design.categories
             unknown = [~levels[self.codes(categories[index])[positions]] for index, levels in (known or {}).items()]
             if unknown and (rows := np.any(unknown, axis=0)).any():
@@ -90,14 +90,25 @@ class Problem(UsedRows):
             held[part] = self._build(part)
         return held
 
+    def _copy_of_held(self, positions: Rows) -> Floats:
+        if self._sparse is not None:
+            return self._sparse[positions].toarray()
+        return self._held[positions].copy() if isinstance(positions, slice) else self._held.take(positions, axis=0)
+
     @cached_property
-    def sparse_rows(self) -> sparse.csr_array | None:
-        """The weighted rows, if they are mostly dummies and so few values that they can be held."""
+    def _sparse(self) -> sparse.csr_array | None:
+        """The rows, if they are mostly dummies and so few values that they can be held."""
         sample = self._build(np.arange(0, self.n, -(-self.n // 8))) if self.design.categories else np.zeros((0, 0))
         if not mostly_zero(sample) or np.count_nonzero(sample) / len(sample) * self.n > _HELD_VALUES:
             return None
-        rows = sparse.vstack(list(self.map(lambda part: compressed(self._build(part)))), format="csr")
-        return sparse.csr_array(rows * np.sqrt(self.weights())[:, None]) if self.weights_column else rows
+        return sparse.vstack(list(self.map(lambda part: compressed(self._build(part)))), format="csr")
+
+    @cached_property
+    def sparse_rows(self) -> sparse.csr_array | None:
+        """The weighted rows [1 Z y] of a design that is mostly dummies, or None."""
+        if self._sparse is None or not self.weights_column:
+            return self._sparse
+        return sparse.csr_array(self._sparse * np.sqrt(self.weights())[:, None])
 
     def weighted_block(self, positions: Rows) -> Floats:
         block = self.block(positions)

@@ -13,6 +13,7 @@ from snakefit.linalg.factors import householder
 
 # An aliased column with a smaller share in a term has it by rounding.
 _TAKEN_OVER = 1e-8
+_MANY_COLUMNS = 150
 
 
 def anova(inference: Inference) -> list[schemas.Anova]:
@@ -52,9 +53,25 @@ class _Terms:
         testable = self._testable(own, [term, *containing])
         if not len(testable):
             return schemas.Anova(term.name, 0)
-        root = self.training.factor.least_squares.root
+        found, classical = self.training.factor.least_squares, self._inference.covariance.spread is None
+        if len(testable) == len(own) > _MANY_COLUMNS and not containing and classical and self._self_contained(own):
+            return self._by_the_others(term, own)
+        root = found.root
         own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ root[own]
         return self._test(term, own_rows, self._whitened(higher))
+
+    def _by_the_others(self, term: Term, own: Integers) -> schemas.Anova:
+        """A large term's test and inflation follow from the few columns that it leaves."""
+        found, uncertainty = self.training.factor.least_squares, self._inference.covariance
+        others, effects = np.setdiff1d(found.kept, own), self._inference.effects
+        basis = np.linalg.qr(found.projection[:, others])[0]
+        squares = float(np.sum((effects - basis @ (effects @ basis)) ** 2))
+        test = uncertainty.f_test(squares / (uncertainty.sigma or np.nan) ** 2, len(own))
+        slopes = others[1:] if self.design.intercept else others
+        gvif = self._gvif(slopes) if len(slopes) else 1.0
+        return schemas.Anova(
+            term.name, len(own), squares if self.variant.estimator.least_squares else np.nan, *test, gvif
+        )
 
     def _type_three(self, term: Term, containing: list[Term]) -> schemas.Anova:
         if not containing:

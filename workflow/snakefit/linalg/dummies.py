@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.linalg import lapack, solve_triangular
 
 from snakefit.arrays import Floats
+from snakefit.linalg.factors import triangular
+from snakefit.linalg.least_squares import solve
 
 _FEWEST_COLUMNS, _MOST_DENSITY, _ROWS_SAMPLED = 150, 0.06, 8
 # A column that keeps this share of its square beside the others loses no more digits than refinement restores. Below
@@ -48,3 +50,23 @@ def from_products(products: sparse.csr_array, vanish: Callable[[Floats], bool]) 
     factor = np.zeros((len(triangle), products.shape[1]), order="F")
     factor[:, used] = triangle * lengths
     return factor
+
+
+def solve_within_levels(
+    dummies: sparse.csr_array, others: Floats, y: Floats, noise: Floats, y_noise: float
+) -> tuple[Floats, sparse.csr_array, float]:
+    """Least squares on one category's dummies and then a few other columns: coefficients, their root, and the RSS.
+
+    No two dummies share a row, so they are taken out of the other columns level by level.
+    """
+    totals = dummies.power(2).sum(axis=0)
+    present = np.flatnonzero(totals)
+    columns = np.column_stack([others, y])
+    effects = dummies.T @ columns / np.where(totals > 0, totals, 1)[:, None]
+    factor = triangular(columns - dummies @ effects)
+    found = solve(factor[:, :-1], factor[:, -1], noise, y_noise)
+    own = sparse.csr_array((totals[present] ** -0.5, (present, np.arange(len(present)))), (len(totals), len(present)))
+    root = sparse.block_array(
+        [[own, -effects[:, :-1] @ found.root], [None, sparse.csr_array(found.root)]], format="csr"
+    )
+    return np.concatenate([effects[:, -1] - effects[:, :-1] @ found.theta, found.theta]), root, found.rss

@@ -1,6 +1,7 @@
 """Closed forms for what leaving out one row would do. They are NaN where only rounding noise would be left."""
 
 import numpy as np
+from scipy.sparse import issparse
 
 from snakefit.arrays import Floats
 from snakefit.linalg.dummies import compressed, mostly_zero
@@ -15,7 +16,8 @@ def row_squares(matrix: Floats) -> Floats:
 def whiten(x: Floats, root: Floats) -> Floats:
     """x @ root. Unless x is mostly dummies, it is in column-major order, in which sums along rows are fast."""
     if mostly_zero(x):
-        return compressed(x) @ root
+        product = compressed(x) @ root
+        return product.toarray() if issparse(product) else product
     return (root.T @ x.T).T
 
 

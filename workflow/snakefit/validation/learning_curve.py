@@ -29,7 +29,7 @@ def learning_curve(variant: Variant) -> list[Learning]:
             errors = []
             for split in splits:
                 training = sets[split.train]
-                predictor = FitPredictor(training, estimator, estimator.fit(training, fit.penalty or 0.0))
+                predictor = FitPredictor(training, estimator, estimator.fit_to_predict(training, fit.penalty or 0.0))
                 own = _training_error(predictor, split.train, predictor.fit.rss)
                 errors.append([own, predictor.errors(split.test, squared=True)[0]])
             trained, tested = (Score.of(np.array(errors)[:, [side]], splits) for side in (0, 1))

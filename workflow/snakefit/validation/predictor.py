@@ -88,7 +88,8 @@ class Predictor:
     def errors(self, test: Subset, common: CommonRows | None = None, squared: bool = False) -> Floats:
         """Each model's mean loss, or mean squared error, in the target's units. NaN when there is nothing to score."""
         problem, quantile = self.problem, None if squared else self.estimator.quantile
-        if not (self.basis or self.target.steps or quantile or common or self._has_unseen_level(test)):
+        by_row = self.basis or self.target.steps or quantile or common or problem.sparse_rows is not None
+        if not (by_row or self._has_unseen_level(test)):
             factor = self.training.as_factor(problem.merged(test), problem.size(test))
             return np.atleast_1d(factor.rss(self.theta)) / (factor.weight or np.nan)
         positions = problem.positions(test)

@@ -127,7 +127,7 @@ class Tuner:
     def _predictor(self, train: Subset, lambdas: Floats) -> Predictor:
         training, estimator = self._sets[train], self._estimator
         if not isinstance(estimator, Penalized):
-            fit = estimator.fit(training)
+            fit = estimator.fit_to_predict(training)
             return Predictor(training, estimator, fit.theta, fit.basis)
         scaled = estimator.scaled(training)
         solutions = scaled.path(lambdas, self.start(train, lambdas[0]))

@@ -110,7 +110,8 @@ class Variant:
     def _fit_on(self, train: Subset, training: Training) -> Fit:
         penalty = self.penalty(train)
         if not isinstance(self.estimator, Penalized):
-            return self.estimator.fit(training)
+            final = train == self.folds.everything
+            return self.estimator.fit(training) if final else self.estimator.fit_to_predict(training)
         if self.tuned and train == self.folds.everything:
             tuning = self.tuning()
             return self.estimator.fit(
@@ -165,7 +166,7 @@ class Variant:
         if trial.split in self._fold_fits:
             return self._fold_fits.pop(trial.split)
         if not isinstance(self.exact, Penalized):
-            return self.exact.fit(training)
+            return self.exact.fit_to_predict(training)
         penalty = trial.penalty or 0.0
         return self.exact.fit(training, penalty, self._tuner.start(trial.split.train, penalty))
 

@@ -20,6 +20,7 @@ class Expr(Part):
     kind: Literal["column", "number", "truth", "text", "list", "call", "option"]
     value: str | float
     args: list["Expr"]
+    typed: str = ""
 
 
 class Numeric(Part, tag="numeric"):
