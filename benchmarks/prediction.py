@@ -1,13 +1,15 @@
 """Held-out error of `method: additive` on real tables, beside ridge, boosting and the Explainable Boosting Machine.
 
-    python benchmarks/prediction.py [--models additive ridge boosting ebm] [--tables ames ...] [--scores FILE]
+    python benchmarks/prediction.py [--models study additive ridge boosting ebm] [--tables ames ...] [--scores FILE]
 
 Scores are added to FILE, and those that it already holds are not measured again.
 """
 
 import argparse
+import subprocess
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -19,14 +21,26 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-COLUMNS = ["group", "table", "rows", "model", "rmse", "seconds"]
+import snakefit
+
+COLUMNS = ["group", "table", "rows", "model", "rmse", "seconds", "coverage", "top_coverage"]
+
+
+def study(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> pd.DataFrame:
+    """The leaderboard's first model after an untouched `init`, with its intervals."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        x.assign(target=y).to_csv(folder / "table.csv", index=False)
+        new.to_csv(folder / "new.csv", index=False)
+        for command in ("init table.csv --target target", "run", "predict results new.csv -o predictions.csv"):
+            subprocess.run(["snakefit", *command.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        return pd.read_csv(folder / "predictions.csv")
 
 
 def additive(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> np.ndarray:
-    import snakefit
-
-    study = snakefit.fit(x.assign(target=y), "target ~ .", method="additive")
-    return study.predict(new)["fit"].to_numpy()
+    """One fit: normal intervals need no folds."""
+    fitted = snakefit.fit(x.assign(target=y), "target ~ .", method="additive", intervals="normal")
+    return fitted.predict(new)["fit"].to_numpy()
 
 
 def ridge(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> np.ndarray:
@@ -48,21 +62,27 @@ def ebm(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> np.ndarray:
     return ExplainableBoostingRegressor(n_jobs=1).fit(x.astype(kinds), y).predict(new.astype(kinds))
 
 
-MODELS = {model.__name__: model for model in (additive, ridge, boosting, ebm)}
+MODELS = {model.__name__: model for model in (study, additive, ridge, boosting, ebm)}
 
 
 def text_columns(x: pd.DataFrame) -> list[str]:
     return list(x.select_dtypes(exclude="number"))
 
 
-def measure(source: Source, model: str) -> tuple[int, str, float, float]:
+def measure(source: Source, model: str) -> tuple[int, str, float, float, float, float]:
     training, held_out = split(source)
     x, new = (table.drop(columns=source.target) for table in (training, held_out))
     start = time.process_time()
-    predicted = MODELS[model](x, training[source.target], new)
-    seconds = time.process_time() - start
-    rmse = np.sqrt(np.mean((predicted - held_out[source.target].to_numpy()) ** 2))
-    return len(training) + len(held_out), model, rmse, seconds
+    found = MODELS[model](x, training[source.target], new)
+    seconds, observed = time.process_time() - start, held_out[source.target].to_numpy()
+    coverage = top_coverage = np.nan
+    if isinstance(found, pd.DataFrame):
+        covered = (found["pi_low"] <= observed) & (observed <= found["pi_high"])
+        coverage, top_coverage = covered.mean(), covered[found["fit"] >= found["fit"].quantile(0.75)].mean()
+        # Its work is done in other processes.
+        found, seconds = found["fit"].to_numpy(), np.nan
+    rmse = np.sqrt(np.mean((found - observed) ** 2))
+    return len(training) + len(held_out), model, rmse, seconds, coverage, top_coverage
 
 
 def summarise(scores: pd.DataFrame) -> None:
@@ -72,6 +92,8 @@ def summarise(scores: pd.DataFrame) -> None:
     print("Geometric mean", np.exp(np.log(ratios).groupby("group").mean()).round(3), sep="\n")
     print("Median", ratios.groupby("group").median().round(3), sep="\n")
     print("CPU seconds", scores.pivot(index="table", columns="model", values="seconds").round(1).to_string(), sep="\n")
+    coverage = scores.set_index("table")[["coverage", "top_coverage"]].dropna()
+    print("Coverage of 95% intervals, overall and in the top quarter of predictions", coverage.round(3), sep="\n")
 
 
 def main() -> None:

@@ -19,8 +19,8 @@ _GRID = 24
 _TAIL = 0.05
 # A turn of less than this share of a curve's range is not worth a word.
 _SMALL_TURN = 0.15
-# In sds. It is more than a band's, because every node of every predictor is a chance to exceed it.
-_BEYOND_NOISE = 2.5
+# A sum of squares for each degree of freedom, in variances of the noise.
+_BEYOND_NOISE = 5
 
 
 @dataclass
@@ -73,6 +73,7 @@ class Shapes:
         self._variant, self._fit = variant, variant.fit()
         assert self._fit.basis
         self.basis = self._fit.basis
+        self._mean_weight = variant.problem.weights(variant.training.kept_rows).mean()
         effects = sorted(self.basis.effects, key=lambda effect: -effect.sd)
         self.singles = [effect for effect in effects if len(effect.axes) == 1]
         self.pairs = [effect for effect in effects if len(effect.axes) == 2]
@@ -99,9 +100,10 @@ class Shapes:
         centre, *ends = (self._change(effect.table + sign * margin) for sign in (0, -1, 1))
         return centre, np.minimum(*ends), np.maximum(*ends)
 
-    def is_flat(self, effect: Effect, nodes: Nodes) -> bool:
-        """Whether noise could account for it wherever most rows lie."""
-        return bool(np.all((np.abs(effect.table) <= _BEYOND_NOISE * self._sds(effect))[nodes.indices[nodes.usual]]))
+    def is_flat(self, effect: Effect) -> bool:
+        """Whether it is no larger than what noise gives a predictor that does nothing."""
+        squares = effect.sd**2 * self._fit.n * self._mean_weight
+        return bool(squares <= _BEYOND_NOISE * self._fit.sigma**2 * max(effect.edf, 1))
 
     def grid(self, pair: Effect) -> tuple[Nodes, Nodes, Floats, Floats]:
         """The nodes of a pair's map, what it adds to the two curves there, and the shares of the rows."""
@@ -131,8 +133,7 @@ class Shapes:
     def _change(self, effects: Floats) -> Floats:
         basis, smear = self.basis, self._variant.predictor.smear
         linear = np.clip(basis.intercept + np.append(effects, 0), *basis.bounds)
-        weight = self._variant.problem.weights(self._variant.training.kept_rows).mean()
-        predicted = smear.mean(basis.target, linear, weight) if smear else basis.target.undo(linear)
+        predicted = smear.mean(basis.target, linear, self._mean_weight) if smear else basis.target.undo(linear)
         return (predicted[:-1] - predicted[-1]).reshape(effects.shape)
 
 

@@ -45,7 +45,7 @@ class Additive(Estimator):
         target = search.scale.target(typed, low, high)
         left = numbers(target.expr, read)
         bounds = float(left.min()), float(left.max())
-        basis = LearntBasis(target, axes, found.effects, found.intercept, bounds)
+        basis = LearntBasis(target, axes, found.effects, float(found.fitted.mean()), bounds)
         rss = weights @ (left - np.clip(found.fitted, *bounds)) ** 2
         return Fit(found.theta, found.root, len(rows), rss, found.edf, np.nan, basis=basis)
 

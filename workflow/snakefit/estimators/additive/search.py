@@ -18,10 +18,12 @@ from snakefit.linalg.evidence import Posterior, maximise_evidence, posterior_of
 _PAIR_ROUNDS = 2
 # Updates of the variances between two choices of columns. More do not predict better.
 _STEPS = 4
+# Where the search starts, as a share of the target's variance.
+_FIRST_NOISE = 0.3
 # In sds of the noise, so that normal noise is all but untouched.
 _HUBER = 4.0
 # A pair stays if it explains this many times what noise would with its degrees of freedom.
-_WORTHWHILE = 1.5
+_WORTHWHILE = 3.0
 # A leverage is held this far below 1, where a left-out error would be rounding over rounding.
 _LEAST_SPARE = 0.01
 # Below this mean leverage, the mean stands for each row's own.
@@ -49,25 +51,16 @@ class Search:
         # The target on the present scale with its residuals limited, and what each large category explains of it.
         self._target = self.scale.apply(rows.target)
         self._large_parts = [np.zeros(len(rows)) for _ in large]
-        self.terms, self.noise, self._matrix = self._first_terms(), 0.3, Matrix(rows)
+        self.terms, self.noise, self._matrix = self._first_terms(), _FIRST_NOISE, Matrix(rows)
 
     def run(self, most_pairs: int) -> None:
         self._tune()
         self._choose_scale()
         self._tune()
         for rounds_left in range(_PAIR_ROUNDS, 0, -1):
-            pairs = {term.axes for term in self.terms[len(self._margins) :]}
-            room = math.ceil((most_pairs - len(pairs)) / rounds_left)
-            found = (
-                promising_pairs(
-                    self.rows, self._margins, self._strengths()[: len(self._margins)], self._residuals, pairs
-                )
-                if room
-                else []
-            )
-            if not found:
+            room = most_pairs - len(self._pairs)
+            if not room or not self._add_pairs(math.ceil(room / rounds_left)):
                 break
-            self.terms += [Term.of({axis: self._margins[axis] for axis in pair}, self.noise) for pair in found[:room]]
             self._tune()
         self._choose_scale()
         self._drop_weak_pairs()
@@ -81,10 +74,20 @@ class Search:
     def _priors(self) -> Floats:
         return np.concatenate([[], *(term.priors for term in self.terms)])
 
+    @property
+    def _pairs(self) -> set[tuple[int, ...]]:
+        return {term.axes for term in self.terms[len(self._margins) :]}
+
     def _strengths(self) -> Floats:
         """The sum of squares of each term."""
         theta, columns = self.current.mean, by_term(self.terms, np.arange(len(self.current.mean)))
         return np.array([theta[own] @ self._gram[np.ix_(own, own)] @ theta[own] for own in columns])
+
+    def _add_pairs(self, most: int) -> bool:
+        strengths = self._strengths()[: len(self._margins)]
+        found = promising_pairs(self.rows, self._margins, strengths, self._residuals, self._pairs)[:most]
+        self.terms += [Term.of({axis: self._margins[axis] for axis in pair}, self.noise) for pair in found]
+        return bool(found)
 
     def _drop_weak_pairs(self) -> None:
         judged = zip(self.terms, self._strengths(), by_term(self.terms, self.current.edf), strict=True)
@@ -100,10 +103,8 @@ class Search:
         for term in terms:
             term.columns = np.arange(len(term.shapes))
         scores = pieces(self.rows.gradient(terms, self._target)[1:], [len(term.columns) for term in terms])
-        sizes = np.array(
-            [term.priors @ score**2 / term.signals.sum() for term, score in zip(terms, scores, strict=True)]
-        )
-        sizes = 1 + np.sqrt(sizes / len(self.rows))
+        squares = [term.priors @ score**2 / term.signals.sum() for term, score in zip(terms, scores, strict=True)]
+        sizes = 1 + np.sqrt(np.divide(squares, len(self.rows)))
         for term, size in zip(terms, sizes / sizes.sum(), strict=True):
             term.variances *= size
         return terms

@@ -11,6 +11,7 @@ from snakefit.design.learnt import Effect
 from snakefit.estimators.additive.levels import Levels, backfit
 from snakefit.estimators.additive.rows import Rows, by_term
 from snakefit.estimators.additive.search import Search, limited
+from snakefit.linalg.evidence import Posterior
 
 # The solve ends when what it could still gain is this share of the error that the noise causes in the fit.
 _SOLVED = 0.1
@@ -21,7 +22,6 @@ _MOST_PASSES = 50
 class Solution:
     """On the chosen scale, no longer standardised. `root` is for the user's weights."""
 
-    intercept: float
     effects: list[Effect]
     theta: Floats
     root: Floats
@@ -30,32 +30,17 @@ class Solution:
 
 
 def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
-    """Conjugate gradients, which need few passes since the search's rows give nearly the right curvature."""
     terms, scale, posterior = search.terms, search.scale, search.posterior(len(rows) / len(search.rows))
     large = [Levels.of(rows, levels.axis, levels.ratio) for levels in search.large]
-    root, theta, target = posterior.root, search.current.mean, scale.apply(rows.target)
-
-    residuals = target - rows.fitted(terms, theta)
+    target = scale.apply(rows.target)
+    residuals = target - rows.fitted(terms, search.current.mean)
     left = backfit(large, residuals)[1]
     excess = left - limited(left, rows.weights, search.noise)
-
-    def pull(values: Floats) -> Floats:
-        return rows.gradient(terms, backfit(large, values)[1])
-
-    def curvature(whitened: Floats) -> Floats:
-        step = root @ whitened
-        return (pull(rows.fitted(terms, step)) + step / posterior.ratios) @ root
-
-    gradient = (pull(residuals - excess) - theta / posterior.ratios) @ root
-    tolerance = np.sqrt(_SOLVED * search.noise * posterior.edf.sum())
-    operator = LinearOperator(root.shape, curvature, dtype=float)
-    theta = theta + root @ cg(operator, gradient, rtol=0, atol=tolerance, maxiter=_MOST_PASSES)[0]
+    theta = _refined(search, posterior, rows, large, residuals - excess)
 
     fitted, means, sds = rows.described(terms, theta)
-    effects = []
-    for term, part, edf, mean, sd in zip(
-        terms, by_term(terms, theta), by_term(terms, posterior.edf), means, sds, strict=True
-    ):
+    effects, edfs = [], by_term(terms, posterior.edf)
+    for term, part, edf, mean, sd in zip(terms, by_term(terms, theta), edfs, means, sds, strict=True):
         if len(part):
             effect = Effect(term.axes, scale.sd * (term.table(part) - mean), term.functions, edf.sum(), scale.sd * sd)
             if len(term.axes) == 1:
@@ -69,7 +54,24 @@ def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
     # The model is of the mean, so what Huber's limit took off the residuals goes back into the intercept.
     fitted = scale.mean + scale.sd * (fitted + np.average(excess, weights=rows.weights))
     edf = posterior.edf.sum() + sum(levels.edf for levels in large)
-    return Solution(fitted.mean(), effects, scale.sd * theta, root / np.sqrt(mean_weight), fitted, edf)
+    return Solution(effects, scale.sd * theta, posterior.root / np.sqrt(mean_weight), fitted, edf)
+
+
+def _refined(search: Search, posterior: Posterior, rows: Rows, large: list[Levels], residuals: Floats) -> Floats:
+    """By conjugate gradients, which need few passes since the search's rows give nearly the right curvature."""
+    terms, theta, root = search.terms, search.current.mean, posterior.root
+
+    def pull(values: Floats) -> Floats:
+        return rows.gradient(terms, backfit(large, values)[1])
+
+    def curvature(whitened: Floats) -> Floats:
+        step = root @ whitened
+        return (pull(rows.fitted(terms, step)) + step / posterior.ratios) @ root
+
+    gradient = (pull(residuals) - theta / posterior.ratios) @ root
+    tolerance = np.sqrt(_SOLVED * search.noise * posterior.edf.sum())
+    operator = LinearOperator(root.shape, curvature, dtype=float)
+    return theta + root @ cg(operator, gradient, rtol=0, atol=tolerance, maxiter=_MOST_PASSES)[0]
 
 
 def _unknown_nodes(axis: Axis) -> Mask:

@@ -94,7 +94,7 @@ def terms(results: Results, variant: Variant) -> list[TermRow]:
         row = TermRow(
             nodes.name, "curve" if nodes.ordered else "levels", nodes.name, None, effect.edf, effect.sd, scale
         )
-        row.shape = "flat" if shapes.is_flat(effect, nodes) else shape_of(values) if nodes.ordered else "levels"
+        row.shape = "flat" if shapes.is_flat(effect) else shape_of(values) if nodes.ordered else "levels"
         row.lowest, row.highest = nodes.text(usual[values.argmin()]), nodes.text(usual[values.argmax()])
         row.difference = float(np.ptp(values))
         rows.append(row)
