@@ -133,13 +133,18 @@ def left_out(data: DataOverview, keys: Dataset) -> list[str]:
 
 def checks(model: Overview) -> str:
     """Only a check that ran counts as passed."""
-    passed, not_run = (
-        [row.title.lower() for row in model.rows("checks") if row.state == state] for state in ("passed", "not_run")
-    )
     if titles := list(dict.fromkeys(finding.title for finding in model.warnings)):
         return f"{counted(len(titles), 'concern')}: {'; '.join(titles)}."
-    skipped = f" Not checked: {', '.join(not_run)}." if not_run else ""
-    return f"No concern arose, and it passed {counted(len(passed), 'check')}.{skipped}"
+    passed, noted, not_run = (
+        [row.title.lower() for row in model.rows("checks") if row.state == state]
+        for state in ("passed", "failed", "not_run")
+    )
+    sentences = [f"It passed {counted(len(passed), 'check')} and raised no warning."]
+    if noted:
+        sentences.append(f"Lesser departures: {', '.join(noted)}.")
+    if not_run:
+        sentences.append(f"Not checked: {', '.join(not_run)}.")
+    return " ".join(sentences)
 
 
 def survival(model: Overview) -> str:

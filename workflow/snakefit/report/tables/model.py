@@ -16,8 +16,8 @@ FLAT = "Hardly changes"
 _SHAPES = {
     "rising": "Rises by {size} as {name} goes from {lowest} to {highest}",
     "falling": "Falls by {size} as {name} goes from {highest} to {lowest}",
-    "peak": "Peaks at {highest}, {size} above its lowest, at {lowest}",
-    "valley": "Dips at {lowest}, {size} below its highest, at {highest}",
+    "peak": "Peaks where {name} is {highest}, and is {size} lower at {lowest}",
+    "valley": "Dips where {name} is {lowest}, and is {size} higher at {highest}",
     "wavy": "Goes up and down by {size}: lowest at {lowest}, highest at {highest}",
     "levels": "{size} higher for {highest} than for {lowest}",
 }
