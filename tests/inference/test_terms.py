@@ -1,6 +1,7 @@
 """Type III tests and average effects. The expected F are those of car::Anova under sum-to-zero contrasts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -54,3 +55,33 @@ def test_a_slope_is_averaged_over_the_rows_that_have_the_value():
 def test_a_transformed_target_is_predicted_in_its_own_units(left):
     frame = simulated()
     assert_allclose(snakefit.fit(frame, f"{left} ~ a + b").predict(frame)["fit"].mean(), frame["y"].mean(), rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("step", "values"),
+    [
+        ("cut(a, 3)", lambda frame: pd.cut(frame["a"], 3, labels=["low", "middle", "high"])),
+        ("ifelse(a > 0, 'up', 'down')", lambda frame: np.where(frame["a"] > 0, "up", "down")),
+        ("sign(a)", lambda frame: np.sign(frame["a"])),
+        ("month(d)", lambda frame: pd.Categorical(frame["d"].dt.month)),
+        ("year(d)", lambda frame: frame["d"].dt.year),
+    ],
+)
+def test_a_step_has_the_effects_of_a_column_that_holds_it(step, values):
+    frame = simulated().assign(d=lambda frame: pd.date_range("2020-01-01", periods=len(frame), freq="5D"), step=values)
+    found = snakefit.fit(frame, f"y ~ {step} * b + weekday(d)").effects
+    expected = snakefit.fit(frame, "y ~ step * b + weekday(d)").effects
+    assert list(found["predictor"].unique()) == [step, "b", "weekday(d)"]
+    assert_allclose(found[["estimate", "std_error"]], expected[["estimate", "std_error"]], rtol=1e-6)
+
+
+def test_a_column_with_both_a_slope_and_a_step_has_no_one_effect():
+    assert list(snakefit.fit(simulated(), "y ~ a * I(a > 0) + b").effects["predictor"]) == ["b"]
+
+
+def test_tables_name_a_placed_term_as_it_was_typed():
+    frame = simulated().assign(y=lambda frame: frame["y"] + 5 * frame["b"] ** 2)
+    study = snakefit.fit(frame, "y ~ cut(a, 3) + scale(b)", focus="a")
+    assert set(study.focus["predictor"]) == {"cut(a, 3)"}
+    assert "cut(a, 3)" in set(study.coverage["column"])
+    assert "A curve in scale(b)" in study.findings.set_index("code").loc["nonlinear", "message"]

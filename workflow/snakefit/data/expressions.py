@@ -38,6 +38,11 @@ class Expr(msgspec.Struct, frozen=True):
     kind: Literal["column", "number", "truth", "text", "list", "call", "option"]
     value: str | float = ""
     args: tuple["Expr", ...] = ()
+    # How the formula has it, where placing wrote it out: scale(x) is held as its arithmetic.
+    typed: str = ""
+
+    def standing_for(self, typed: "Expr") -> "Expr":
+        return msgspec.structs.replace(self, typed=str(typed))
 
     def walk(self) -> Iterator["Expr"]:
         yield self
@@ -59,7 +64,7 @@ class Expr(msgspec.Struct, frozen=True):
         return self.kind == "call" and self.value in names
 
     def _needs_brackets(self, arg: "Expr") -> bool:
-        if not self.calls(*OPERATORS):
+        if arg.typed or not self.calls(*OPERATORS):
             return False
         if not arg.calls(*OPERATORS):
             return self.calls("^") and str(arg).startswith("-")
@@ -70,6 +75,8 @@ class Expr(msgspec.Struct, frozen=True):
         return inner < outer or (inner == outer and not reads_left_to_right)
 
     def __str__(self) -> str:
+        if self.typed:
+            return self.typed
         parts = [f"({arg})" if self._needs_brackets(arg) else str(arg) for arg in self.args]
         match self.kind:
             case "column":

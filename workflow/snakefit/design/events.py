@@ -57,7 +57,7 @@ def resolved(event: Expr, placer: Placer) -> Expr:
     starts = event_starts(placed, placer.read)
     _check_starts(event, starts, times)
     _check_reference(event, reference, numbers(placed, placer.read)[~np.isnan(starts)])
-    return placed
+    return placed.standing_for(event)
 
 
 def _check_starts(event: Expr, starts: Floats, times: Floats) -> None:

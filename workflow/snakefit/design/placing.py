@@ -96,16 +96,16 @@ class Placer:
         """The expression with what it takes from these rows written out, so that it applies to any others."""
         if not expr.args or expr.calls(*LAGS):
             return as_columns(expr)
-        label, expr = expr.label, Expr(expr.kind, expr.value, tuple(self.resolved(arg) for arg in expr.args))
+        expr = Expr(expr.kind, expr.value, tuple(self.resolved(arg) for arg in expr.args))
         if expr.calls("cut") and arguments(expr)["breaks"].kind != "list":
-            return self._even_cut(expr)
+            return self._even_cut(expr).standing_for(expr)
         if not expr.calls("center", "scale"):
             return expr
         values = self.numbers(inner := arguments(expr)["x"])
         spread = values.std(ddof=1) if len(values) > 1 and expr.calls("scale") else 0.0
-        mean, divisor = self.centres[label] = float(values.mean()), float(spread or 1)
+        mean, divisor = self.centres[expr.label] = float(values.mean()), float(spread or 1)
         centred = call("-", inner, mean)
-        return centred if expr.calls("center") else call("/", centred, divisor)
+        return (centred if expr.calls("center") else call("/", centred, divisor)).standing_for(expr)
 
     def _even_cut(self, expr: Expr) -> Expr:
         """R's intervals of equal width. The outer two are left open, for new rows beyond the range."""

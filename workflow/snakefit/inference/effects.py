@@ -1,13 +1,16 @@
 """What a change in one predictor does on average, through all the terms that it enters."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from snakefit.arrays import Floats
-from snakefit.data.functions import STEPS
+from snakefit.data.expressions import Expr
+from snakefit.data.functions import DATE_PARTS, STEPS
 from snakefit.design.features import Category, Feature, Numeric
 from snakefit.design.products import Monomial, Products
 from snakefit.fitting.training import Training
@@ -63,11 +66,14 @@ def _contrasts(training: Training) -> Iterator[_Contrasts]:
     for column, monomial in enumerate(design.monomials):
         for index, _, _ in monomial:
             columns_of.setdefault(index, []).append(column)
+    # That a value is missing is no effect of it, and an event study has a table of its own.
+    used = {i: design.features[i] for i in columns_of if not design.features[i].expr.calls("is_missing", "periods")}
+    uses = Counter(name for expr in {feature.expr for feature in used.values()} for name in _variables(expr))
     features_of: dict[str, dict[int, Feature]] = {}
-    for index in columns_of:
-        feature = design.features[index]
-        # That a value is missing is no effect of it.
-        for name in [] if feature.expr.calls("is_missing") else feature.expr.columns:
+    for index, feature in used.items():
+        # A step has no slope in its columns. Where nothing else moves with it, it is a predictor itself.
+        alone = _is_step(feature) and all(uses[name] == 1 for name in _variables(feature.expr))
+        for name in [feature.expr.label] if alone else feature.expr.columns:
             features_of.setdefault(name, {})[index] = feature
     for name, features in features_of.items():
         columns = sorted({column for index in features for column in columns_of[index]})
@@ -76,46 +82,66 @@ def _contrasts(training: Training) -> Iterator[_Contrasts]:
             yield _Contrasts(name, labels, columns, weights)
 
 
+def _is_step(feature: Feature) -> bool:
+    return isinstance(feature, Category) or any(node.calls(*STEPS) for node in feature.expr.walk())
+
+
+def _variables(expr: Expr) -> set[str]:
+    """The columns and parts of dates that it is made of. A month can change while the weekday does not."""
+    if expr.kind == "column" or expr.calls(*DATE_PARTS):
+        return {expr.label}
+    return set() if expr.calls("is_missing") else {name for arg in expr.args for name in _variables(arg)}
+
+
 def _changes(
     training: Training, name: str, features: dict[int, Feature], monomials: list[Monomial]
 ) -> tuple[list[str], Floats]:
     """The changes in a predictor that have an average effect, and what each does to these columns."""
-    index, first = next(iter(features.items()))
-    categories = [feature for feature in features.values() if isinstance(feature, Category)]
-    if len(categories) == len(features) and all(category.expr.kind == "column" for category in categories):
-        return _level_changes(training, set(features), categories[0], monomials)
-    nodes = [node for feature in features.values() for node in feature.expr.walk()]
-    if categories or any(node.calls(*STEPS) for node in nodes):
-        # A step has no slope; its coefficient is its effect.
+    first, indices = next(iter(features.values())), set(features)
+    own = [tuple(atom for atom in monomial if atom[0] in indices) for monomial in monomials]
+    if all(type(feature) is type(first) and feature.expr.label == name for feature in features.values()):
+        if isinstance(first, Category):
+            labels, changes = _level_changes(training.design.features, first, own)
+            return labels, changes * _means_without(training, indices, monomials)
+        is_linear = len(features) == 1 and all(power == 1 for ((_, _, power),) in own)
+        # A column that interacts may have filled gaps, on which it has no slope.
+        if isinstance(first, Numeric) and is_linear and (_is_step(first) or own == monomials):
+            return ["per unit"], _means_without(training, indices, monomials)[None] / first.scale
+    involved = [training.design.features[index] for monomial in monomials for index, _, _ in monomial]
+    moving = [feature for feature in involved if name in feature.expr.columns and not feature.expr.calls("is_missing")]
+    if not moving or any(map(_is_step, moving)):
         return [], np.empty((0, len(monomials)))
-    if isinstance(first, Numeric) and first.expr.kind == "column" and monomials == [((index, 0, 1),)]:
-        return ["per unit"], np.array([[1 / first.scale]])
+    nodes = [node for feature in features.values() for node in feature.expr.walk()]
     logged = any(node.calls("log", "log2", "log10") and node.args[0].label == name for node in nodes)
     labels = ["per unit", "per 1%"] if logged else ["per unit"]
     return labels, _mean_slopes(training, name, monomials)[: len(labels)]
 
 
-def _level_changes(
-    training: Training, indices: set[int], category: Category, monomials: list[Monomial]
-) -> tuple[list[str], Floats]:
-    """Setting every row to a level leaves each of its columns with the mean of its other features."""
-    problem, features, levels = training.problem, training.design.features, category.levels
-    own = [tuple(atom for atom in monomial if atom[0] in indices) for monomial in monomials]
+def _level_changes(features: Sequence[Feature], category: Category, own: list[Monomial]) -> tuple[list[str], Floats]:
+    """What each level, in place of the reference, does to these products of the category's own features."""
+    levels, reference = category.levels, category.levels[category.reference]
+    at_level = np.empty((len(levels), len(own)), order="F")
+    # They are given the levels themselves, in place of what a call such as cut(x, 3) makes them from.
+    plain = [replace(f, expr=Expr("column", "")) if f.expr == category.expr else f for f in features]
+    Products(plain, lambda _: Coded(np.arange(len(levels)), levels)).fill(own, at_level)
+    changes = np.delete(at_level, category.reference, axis=0) - at_level[category.reference]
+    return [f"{level} − {reference}" for level in levels if level != reference], changes
+
+
+def _means_without(training: Training, indices: set[int], monomials: list[Monomial]) -> Floats:
+    """Each column's mean over the fitted rows, with these features left out of its product."""
+    problem = training.problem
     others = [tuple(atom for atom in monomial if atom[0] not in indices) for monomial in monomials]
     means: dict[Monomial, float] = {(): 1.0}
 
     def sums(part: Rows) -> Floats:
-        products = Products(features, problem.reader(part)).each(distinct)
+        products = Products(training.design.features, problem.reader(part)).each(distinct)
         return np.array([np.sum(values * problem.weights(part)) for values in products])
 
     if distinct := [other for other in dict.fromkeys(others) if other]:
         totals = np.sum(list(problem.map(sums, training.kept)), axis=0)
         means.update(zip(distinct, totals / training.factor.weight, strict=True))
-    at_level = np.empty((len(levels), len(monomials)), order="F")
-    Products(features, lambda _: Coded(np.arange(len(levels)), levels)).fill(own, at_level)
-    changes = np.delete(at_level, category.reference, axis=0) - at_level[category.reference]
-    reference = levels[category.reference]
-    return [f"{level} − {reference}" for level in levels if level != reference], changes * [means[o] for o in others]
+    return np.array([means[other] for other in others])
 
 
 def _mean_slopes(training: Training, name: str, monomials: list[Monomial]) -> Floats:
