@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from snakefit import fit
 from snakefit.estimators import whitened
-from snakefit.inference import sensitivity
+from snakefit.inference import sandwich, sensitivity
 from support import simulated
 
 
@@ -155,6 +155,7 @@ def test_many_dummies_give_the_same_answer_held_sparse(method, errors, monkeypat
     found = fit(*case, outliers="iqr", **keys).coefficients[["estimate", "std_error"]].to_numpy()
     assert held
     monkeypatch.setattr(whitened, "_MOST_INFLATION", 0)
+    monkeypatch.setattr(sandwich, "_MANY_COLUMNS", np.inf)
     expected = fit(*case, outliers="iqr", **keys).coefficients[["estimate", "std_error"]].to_numpy()
     assert found == pytest.approx(expected, abs=1e-6, nan_ok=True)
 

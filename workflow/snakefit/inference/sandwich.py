@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import lapack
 
 from snakefit.arrays import Floats, Integers
 from snakefit.config.experiment import DependentErrors
@@ -12,10 +13,10 @@ from snakefit.inference.covariance import Covariance, classical
 from snakefit.inference.meat import Meat, meat
 from snakefit.inference.scores import Scores
 from snakefit.linalg.absorb import is_nested
-from snakefit.linalg.factors import cholesky
 
 # What rounding leaves in a direction without variance would pass for a small standard error.
 _NO_VARIANCE = 1e-14
+_MANY_COLUMNS = 200
 _POWERS = {"hc2": 0.5, "hc3": 1.0}
 
 
@@ -72,9 +73,14 @@ def _nested_dummies(training: Training, clusters: list[Integers]) -> Iterator[tu
 
 
 def _root(matrix: Floats) -> Floats:
-    triangle, _, inflation = cholesky(matrix)
-    if np.isfinite(inflation) and inflation * _NO_VARIANCE < matrix.diagonal().min() / matrix.diagonal().max():
-        return triangle.T
+    """R, with RRᵀ the matrix. On many columns, pivoted Cholesky takes a tenth of the time of eigenvectors."""
+    if len(matrix) < _MANY_COLUMNS:
+        return _eigen_root(matrix)
+    triangle, pivots, rank, _ = lapack.dpstrf(matrix, tol=_NO_VARIANCE * len(matrix) * matrix.diagonal().max())
+    return np.triu(triangle[:rank]).T[np.argsort(pivots)]
+
+
+def _eigen_root(matrix: Floats) -> Floats:
     values, vectors = np.linalg.eigh(matrix)
     return vectors * np.sqrt(np.where(values > _NO_VARIANCE * values.max(initial=0), values, 0))
 
@@ -93,4 +99,4 @@ def _two_way_root(training: Training, fit: Fit, matrix: Floats, clusters: list[I
     values = np.linalg.eigvalsh(slopes)
     if values.min(initial=0) >= -_NO_VARIANCE * values.max(initial=0):
         return basis @ _root(slopes)
-    return basis @ np.linalg.solve(triangle.T, _root(triangle.T @ slopes @ triangle))
+    return basis @ np.linalg.solve(triangle.T, _eigen_root(triangle.T @ slopes @ triangle))

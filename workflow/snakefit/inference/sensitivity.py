@@ -9,6 +9,7 @@ import numpy as np
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.estimators import estimator_of
 from snakefit.estimators.base import Estimator, Fit
+from snakefit.estimators.whitened import sparse_columns
 from snakefit.fitting.training import Training
 from snakefit.inference import sandwich
 from snakefit.inference.covariance import Covariance
@@ -16,9 +17,9 @@ from snakefit.inference.inference import Inference
 from snakefit.inference.meat import clusters_of
 from snakefit.inference.schemas import Sensitivity
 
-# Huber's fit passes over its rows many times, so that of a table over twice this long takes a sample of about this
-# many rows, with enough from every level.
-_HUBER_ROWS, _ROWS_PER_LEVEL = 100_000, 30
+# Huber's fit passes over its rows many times. A table over twice this long gives a sample of about this many rows and
+# cells, with enough rows from every level, and a design of more dense columns gets no such fit.
+_HUBER_ROWS, _HUBER_CELLS, _ROWS_PER_LEVEL, _HUBER_COLUMNS = 100_000, 6_000_000, 30, 300
 # A sample contradicts an estimate that lies this many of its margins away, or about four standard errors.
 _CONTRADICTS = 2
 
@@ -85,16 +86,24 @@ def _refits(inference: Inference, flagged: Integers) -> Iterator[tuple[str, _Ref
     for label, rows in (("with_flagged", whole), ("without_flagged", training.on_rows(others))):
         if rows.n:
             yield label, as_fitted if rows.n == training.n else refitted(rows, estimator_of(exact))
-    if not training.problem.absorbed:
-        rows = whole.on_rows(_sample(whole)) if whole.n > 2 * _HUBER_ROWS else whole
+    if size := _huber_rows(whole):
+        rows = whole.on_rows(_sample(whole, size)) if whole.n > 2 * size else whole
         huber = refitted(rows, estimator_of(msgspec.structs.replace(exact, method="huber")))
         huber.sampled = rows is not whole
         yield "huber", huber
 
 
-def _sample(whole: Training) -> Mask:
+def _huber_rows(whole: Training) -> int:
+    """How many rows a Huber fit can afford, or 0."""
+    width = len(whole.design.names)
+    if sparse_columns(whole) is not None:
+        return _HUBER_ROWS
+    return 0 if whole.design.absorbed or width > _HUBER_COLUMNS else min(_HUBER_ROWS, _HUBER_CELLS // width)
+
+
+def _sample(whole: Training, size: int) -> Mask:
     draws = np.random.default_rng(0).random(whole.n, np.float32)
-    chosen = draws < _HUBER_ROWS / whole.n
+    chosen = draws < size / whole.n
     for index, category in whole.design.categories.items():
         shares = (_ROWS_PER_LEVEL / np.maximum(whole.level_counts(index), 1)).astype(np.float32)
         chosen |= draws < shares[whole.problem.codes(category)]
