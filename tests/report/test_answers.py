@@ -13,7 +13,8 @@ from msgspec.structs import replace
 import snakefit
 from snakefit.config.plan import Manifest
 from snakefit.report import page, publish
-from snakefit.report.overview import Contest, Overview, StudyOverview
+from snakefit.report.overview import Overview
+from snakefit.report.study import Contest, StudyOverview
 from snakefit.report.tables import checks, model, questions, ranking
 from support import simulated
 

@@ -10,8 +10,8 @@ import pytest
 from snakefit.config.plan import Manifest
 from snakefit.config.report import PaperTable, Report
 from snakefit.errors import SnakefitError
-from snakefit.report.overview import StudyOverview
 from snakefit.report.paper.regression import regression_tables
+from snakefit.report.study import StudyOverview
 from support import ROOT
 
 PAGE = (ROOT / "docs/papers.md").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from snakefit.pipeline.job import Job
 from snakefit.report import publish
 from snakefit.report.figures import focus
 from snakefit.report.figures.drawing import save_charts
-from snakefit.report.overview import StudyOverview
+from snakefit.report.study import StudyOverview
 
 
 def report(job: Job) -> None:

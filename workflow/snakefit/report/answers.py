@@ -8,8 +8,9 @@ from typing import NamedTuple
 from snakefit.errors import counted
 from snakefit.report import describe
 from snakefit.report.captions import Caption
-from snakefit.report.overview import Contest, Overview, StudyOverview
+from snakefit.report.overview import Overview
 from snakefit.report.rounding import level_percent, number, percent
+from snakefit.report.study import Contest, StudyOverview
 from snakefit.report.tables.checks import QUARTERS
 from snakefit.report.tables.table import Table
 

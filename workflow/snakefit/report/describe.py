@@ -5,8 +5,9 @@ import math
 from snakefit.config.dataset import Dataset, Validation
 from snakefit.config.methods import takes
 from snakefit.errors import counted, listing
-from snakefit.report.overview import DataOverview, Overview
+from snakefit.report.overview import Overview
 from snakefit.report.rounding import number
+from snakefit.report.study import DataOverview
 
 _SOLVERS = {
     "pinv": "the pseudo-inverse",
@@ -53,34 +54,31 @@ def method_heading(model: Overview) -> str:
 
 def errors(model: Overview) -> str:
     """Empty for a model without standard errors."""
-    kind = model.settings.errors
-    if not model.has_errors:
-        return ""
-    if model.estimator.uncertainty == "posterior":
-        return "posterior standard deviations"
-    if isinstance(kind, str):
-        if kind == "classical" and model.estimator.quantile is not None:
-            return "from Powell's kernel sandwich"
-        return "classical" if kind == "classical" else f"heteroscedasticity-robust ({kind.upper()})"
-    if kind.hac is not None:
-        return f"Newey-West with {counted(kind.hac, 'lag')}"
-    clusters = zip(model.settings.clusters, model.clusters, strict=False)
-    return "clustered by " + listing(f"{model.labels.name(name)} ({counted(n, 'cluster')})" for name, n in clusters)
+    return _errors(model)[0]
 
 
 def errors_heading(model: Overview) -> str:
+    return _errors(model)[1]
+
+
+def _errors(model: Overview) -> tuple[str, str]:
+    """The kind of standard errors, for a sentence and for a table's cell."""
     kind = model.settings.errors
     if not model.has_errors:
-        return ""
+        return "", ""
     if model.estimator.uncertainty == "posterior":
-        return "Posterior sd"
+        return "posterior standard deviations", "Posterior sd"
+    if kind == "classical":
+        has_density = model.estimator.quantile is not None
+        return ("from Powell's kernel sandwich", "Kernel sandwich") if has_density else ("classical", "Classical")
     if isinstance(kind, str):
-        if kind == "classical" and model.estimator.quantile is not None:
-            return "Kernel sandwich"
-        return "Classical" if kind == "classical" else f"Robust ({kind.upper()})"
+        return f"heteroscedasticity-robust ({kind.upper()})", f"Robust ({kind.upper()})"
     if kind.hac is not None:
-        return f"Newey-West ({kind.hac})"
-    return f"Clustered: {', '.join(map(model.labels.name, model.settings.clusters))}"
+        name = "Newey-West"
+        return f"{name} with {counted(kind.hac, 'lag')}", f"{name} ({kind.hac})"
+    names = [model.labels.name(column) for column in model.settings.clusters]
+    sized = (f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, model.clusters, strict=False))
+    return f"clustered by {listing(sized)}", f"Clustered: {', '.join(names)}"
 
 
 def validation(settings: Validation, models: list[Overview]) -> str:

@@ -9,8 +9,9 @@ from snakefit.inference.schemas import Coefficient, Sensitivity
 from snakefit.report import describe
 from snakefit.report.answers import Answer, Step, next_step, rows_used
 from snakefit.report.effect import sentence
-from snakefit.report.overview import Overview, StudyOverview
+from snakefit.report.overview import Overview
 from snakefit.report.rounding import number, p_equals, signed, within
+from snakefit.report.study import StudyOverview
 from snakefit.report.tables.model import FLAT, curve_readings
 from snakefit.report.tables.questions import earlier_periods
 from snakefit.report.tables.table import Table, estimates

@@ -14,9 +14,10 @@ from snakefit.report import describe, rounding
 from snakefit.report.answers import Answer
 from snakefit.report.captions import Caption
 from snakefit.report.effect import sentence
-from snakefit.report.overview import Overview, StudyOverview
+from snakefit.report.overview import Overview
 from snakefit.report.paper import methods
 from snakefit.report.paper.regression import RegressionTable
+from snakefit.report.study import StudyOverview
 from snakefit.report.tables import checks, model, questions, ranking, rows
 from snakefit.report.worked import worked_tables
 

@@ -6,9 +6,9 @@ from snakefit.errors import counted
 from snakefit.report import page
 from snakefit.report.answers import Answer, prediction_answer
 from snakefit.report.focus import focus_answers
-from snakefit.report.overview import Contest, StudyOverview
 from snakefit.report.paper import latex, markdown, methods
 from snakefit.report.paper.regression import regression_tables
+from snakefit.report.study import Contest, StudyOverview
 
 
 def answers(study: StudyOverview) -> list[Answer]:

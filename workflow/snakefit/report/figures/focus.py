@@ -22,7 +22,8 @@ from snakefit.report.figures.marks import (
     intervals,
     vertical,
 )
-from snakefit.report.overview import Overview, StudyOverview
+from snakefit.report.overview import Overview
+from snakefit.report.study import StudyOverview
 
 _MOST_TERMS = 12
 _MOST_ROWS = 60

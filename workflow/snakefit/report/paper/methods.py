@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from snakefit.errors import counted
 from snakefit.report import describe
-from snakefit.report.overview import Overview, StudyOverview
+from snakefit.report.overview import Overview
 from snakefit.report.rounding import level_percent, number
+from snakefit.report.study import StudyOverview
 
 
 def paragraphs(study: StudyOverview) -> list[str]:

@@ -13,8 +13,9 @@ from snakefit.errors import SnakefitError, listing, suggestion
 from snakefit.inference.schemas import Coefficient
 from snakefit.report import describe
 from snakefit.report.labels import is_named
-from snakefit.report.overview import Overview, StudyOverview, centre, share_rows
+from snakefit.report.overview import Overview, centre, share_rows
 from snakefit.report.rounding import fixed, number, within
+from snakefit.report.study import StudyOverview
 
 # As many as fit across a page.
 _MODELS_PER_TABLE = 5

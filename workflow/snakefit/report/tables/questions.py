@@ -65,7 +65,7 @@ def _means(model: Overview) -> Iterator[Table]:
         model.rows("contrasts"),
         {**group, "Levels": lambda row: f"{row.level} − {row.versus}"},
         estimates(level, "Difference"),
-        note="The intervals and p-values have Tukey's adjustment for the number of pairs. Shaded ones exclude zero.",
+        note="The intervals and p-values have Tukey's adjustment for the number of pairs.",
         file="contrasts.csv",
         marked=lambda row: row.ci_low > 0 or row.ci_high < 0,
     )

@@ -4,8 +4,9 @@ import math
 
 from snakefit.errors import shortened
 from snakefit.report import describe
-from snakefit.report.overview import Contest, Overview, StudyOverview, share_rows
+from snakefit.report.overview import Overview, share_rows
 from snakefit.report.rounding import fixed, number, p_value, percent, within
+from snakefit.report.study import Contest, StudyOverview
 from snakefit.report.tables.table import Table
 from snakefit.validation.schemas import BASELINE, Standing
 

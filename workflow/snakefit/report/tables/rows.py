@@ -9,8 +9,9 @@ from snakefit.data.audit import Cell, ColumnAudit
 from snakefit.errors import shortened
 from snakefit.report import describe
 from snakefit.report.labels import Labels
-from snakefit.report.overview import PREDICTIONS_SHOWN, Overview, Prediction, StudyOverview
+from snakefit.report.overview import PREDICTIONS_SHOWN, Overview, Prediction
 from snakefit.report.rounding import datum, interval, level_percent, number, within
+from snakefit.report.study import StudyOverview
 from snakefit.report.tables.table import Cells, Table
 
 # Enough to recognise a row by, and few enough to print.
