@@ -3,8 +3,10 @@
 Run: python benchmarks/checks.py [SEEDS [SETTING ...]]
 """
 
+import itertools
 import sys
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ import snakefit
 UNITS, TIMES = 40, 8
 PANEL = {"panel": {"unit": "unit", "time": "time"}}
 METHODS = ("ols", "ridge", "lasso", "elastic_net", "bayesian", "additive", "huber", "quantile")
-# For each setting: its formula and keys, and what it does to the data.
+# For each setting: its formula and keys.
 SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
     "plain": ("y ~ a + b + g", {}),
     "weights": ("y ~ a + b + g", {"weights": "w"}),
@@ -35,8 +37,8 @@ DEPARTURES = {
     "drift": "independence",
     "slip": "influence",
 }
-# Departures that a setting's standard errors are meant for, which must not make another check fail.
-EXPECTED = {"hc3": "variance", "cluster": "independence", "hac": "independence", "all": "independence"}
+# The assumptions that a setting's own noise breaks, as its standard errors are meant for. No other check may fail.
+EXPECTED = {"hc3": ("variance", "normality", "coverage"), "cluster": ("independence",), "hac": ("independence",)}
 
 
 def drifting(shocks: np.ndarray, correlation: float) -> np.ndarray:
@@ -82,28 +84,28 @@ def states(seed: int, method: str, setting: str, departure: str | None) -> dict[
     return dict(zip(study.checks["check"], study.checks["state"], strict=True))
 
 
-def rates(method: str, setting: str, seeds: int) -> dict[str, str]:
-    """For each check, the percentage of false alarms and then of departures found. A dash is a check not run."""
-    clean = Counter(item for seed in range(seeds) for item in states(seed, method, setting, None).items())
-    cells = {}
-    for check in dict.fromkeys(check for check, _ in clean):
-        false = "·" if EXPECTED.get(setting) == check else f"{100 * clean[check, 'failed'] / seeds:.0f}"
-        cells[check] = "–" if clean[check, "not_run"] == seeds else false
+def outcomes(method: str, setting: str, seeds: int) -> Iterator[tuple[str, str, str, bool]]:
+    """For each check that ran: the setting, the check, the kind of data, and whether it failed."""
+    for seed in range(seeds):
+        for check, state in states(seed, method, setting, None).items():
+            if state != "not_run" and check not in EXPECTED.get(setting, ()):
+                yield setting, check, "false alarms", state == "failed"
     for departure, check in DEPARTURES.items():
-        found = [states(seed, method, setting, departure)[check] == "failed" for seed in range(seeds // 5)]
-        cells[check] += f" / {100 * np.mean(found):.0f}"
-    return cells
+        # The additive model fits the curve, and bounds what one row can do.
+        for seed in range(0 if method == "additive" and departure in ("curve", "slip") else seeds // 5):
+            if (state := states(seed, method, setting, departure)[check]) != "not_run":
+                yield setting, check, "found", state == "failed"
 
 
-def main(seeds: str = "100", *settings: str) -> None:
-    table = {}
-    for setting in settings or SETTINGS:
-        for method in METHODS:
-            try:
-                table[setting, method] = rates(method, setting, int(seeds))
-            except snakefit.SnakefitError:
-                continue  # The method does not take this setting.
-    print(pd.DataFrame(table).T.to_string())
+def main(seeds: str = "20", *settings: str) -> None:
+    rows = []
+    for setting, method in itertools.product(settings or SETTINGS, METHODS):
+        with suppress(snakefit.SnakefitError):  # The method does not take this setting.
+            rows += [(method, *outcome) for outcome in outcomes(method, setting, int(seeds))]
+    table = pd.DataFrame(rows, columns=["method", "setting", "check", "data", "failed"])
+    for by in ("method", "setting"):
+        print((100 * table.pivot_table("failed", ["data", by], "check")).round().to_string(na_rep="–"), end="\n\n")
+    print(table.groupby(["data", "check"])["failed"].agg(["sum", "count"]))
 
 
 if __name__ == "__main__":

@@ -173,7 +173,7 @@ def test_any_tiny_table_gives_every_result_or_a_clean_refusal(rows, formula, key
     try:
         study = snakefit.fit(frame, formula, validation=validation, **keys, **more)
     except snakefit.SnakefitError as error:
-        assert "no row" in str(error) or "Weights cannot" in str(error)
+        assert any(cause in str(error) for cause in ("no row", "Weights cannot", "is for `method"))
         return
     tables = every_table(study)
     assert (tables["summary"]["rank"] <= tables["summary"]["n"]).all()

@@ -235,3 +235,18 @@ def test_many_effects_do_not_hide_a_row_that_moves_a_slope():
     assert f"to about {smf.ols('y ~ a + b + C(unit)', frame[1:]).fit().params['a']:#.3g}." in message(
         study, "influential"
     )
+
+
+def test_skewed_noise_in_a_short_panel_is_not_unequal_variance():
+    frame = FRAME.assign(unit=FRAME.index // 3, y=FRAME.a + 2 * np.random.default_rng(7).exponential(size=400))
+    assert states(snakefit.fit(frame, "y ~ a | unit", **FEW_FOLDS))["variance"] == "passed"
+
+
+def test_sorting_by_a_predictor_does_not_hide_its_curve():
+    frame = FRAME[:60].assign(y=FRAME.a**2 + NOISE / 2).sort_values("a")
+    assert "nonlinear" in codes(snakefit.fit(frame, "y ~ a", **FEW_FOLDS))
+
+
+def test_a_hypothesis_that_cannot_be_tested_is_named():
+    study = snakefit.fit(FRAME.assign(twin=FRAME.a), "y ~ a + twin + b", hypotheses={"one": "twin = 0", "two": "b = 0"})
+    assert "no p-value for `one`." in message(study, "untested")

@@ -8,13 +8,12 @@ from scipy.special import fdtrc
 from snakefit.checks import remedies
 from snakefit.checks.finding import ALPHA, Check, Finding, Remedy, finding
 from snakefit.checks.residuals import Residuals
-from snakefit.checks.structure import Series
+from snakefit.checks.structure import CORRELATION_IN_FILE, Series
 from snakefit.linalg.absorb import is_nested
 
 # A variance that is half as large again makes a 95% interval hold 89%.
 _DESIGN_EFFECT = 1.5
-# The order of a file may mean nothing, so there it takes more to be worth a word.
-_CORRELATION_IN_TIME, _CORRELATION_IN_FILE = 0.2, 0.4
+_CORRELATION_IN_TIME = 0.2
 # In standard errors: as for independent rows of equal variance, and as the products themselves vary.
 _CLEAR, _CLEAR_ROBUST = 3, 2
 _PERSISTENT = 0.85
@@ -78,7 +77,7 @@ def _in_order(residuals: Residuals) -> Check:
     products = earlier * later
     correlation = min(products.sum() / scale - expected, 1.0)
     least = max(
-        _CORRELATION_IN_TIME if structure.time else _CORRELATION_IN_FILE,
+        _CORRELATION_IN_TIME if structure.time else CORRELATION_IN_FILE,
         _CLEAR / math.sqrt(len(earlier)),
         _CLEAR_ROBUST * math.sqrt(len(earlier)) * products.std() / scale,
     )

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, fdtrc
 from snakefit.arrays import Floats, Integers
 from snakefit.checks.finding import ALPHA
 from snakefit.checks.residuals import Residuals
+from snakefit.checks.structure import CORRELATION_IN_FILE
 from snakefit.data.evaluate import numbers
 from snakefit.data.expressions import Expr
 from snakefit.design.features import Category
@@ -72,6 +73,10 @@ class Sample:
 
     @cached_property
     def _units(self) -> Integers | None:
+        if not self.residuals.structure.declared:
+            earlier, later = self.residuals.series.pairs
+            if earlier @ later <= CORRELATION_IN_FILE * (later @ later):
+                return None
         return self.residuals.structure.units(self.positions)
 
     def design_effect(self, scores: Floats) -> float:
@@ -101,6 +106,9 @@ class Sample:
         """The design effect as the scores show it or, since few units show little, by Moulton's formula."""
         if self._units is None or not direction.any():
             return 1.0
+        if not self.residuals.structure.declared:
+            # In a file sorted by a predictor, the missing curve itself would pass for dependence in Moulton's formula.
+            return self.design_effect(direction * rest)
         sizes = np.bincount(self._units)
         error_excess, direction_excess = (
             np.sum(np.bincount(self._units, values) ** 2) / (values @ values) - 1 for values in (errors, direction)

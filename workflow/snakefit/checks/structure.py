@@ -13,6 +13,8 @@ from snakefit.validation.variant import Variant
 
 # The share of a sum of squares that an iterative solver for absorbed effects may leave.
 _ROUNDING = 1e-14
+# The order of a file may mean nothing, so it takes this correlation between neighbours to be worth a word.
+CORRELATION_IN_FILE = 0.4
 
 
 @dataclass
@@ -40,13 +42,13 @@ class Structure:
         self.absorbed = [factor.expr.label for factor in variant.design.absorbed if factor.expr.kind == "column"]
         categories = [*variant.design.absorbed, *variant.design.categories.values()]
         self.with_effects = {category.expr.label for category in categories}
+        # Whether the config says anything of how rows depend on each other.
+        self.declared = bool(self.time or self.groups or self.absorbed) or not isinstance(self._settings.errors, str)
 
-    def units(self, positions: Integers) -> Integers | None:
-        """Sets of rows that may depend on each other: groups, or stretches of time. None if none are known."""
+    def units(self, positions: Integers) -> Integers:
+        """Sets of rows that may depend on each other: groups, or else stretches of time or of the file."""
         if group := next(iter([*self._settings.clusters, *self.groups, *self.absorbed]), None):
             return self._problem.ranks(group, positions)
-        if not self.time and isinstance(self._settings.errors, str):
-            return None
         order = self._problem.ranks(self.time, positions) if self.time else np.arange(len(positions))
         return order // int(np.sqrt(order.max()) + 1)
 

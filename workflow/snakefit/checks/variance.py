@@ -14,6 +14,7 @@ from snakefit.checks.sample import Gain, Sample
 _RATIO = 1.4
 # A group is compared if it has this many rows, and this share of all.
 _FEWEST_ROWS, _LEAST_SHARE = 8, 0.05
+_OWN_NOISE = 0.1
 _THIRDS = ("low", "middling", "high")
 
 
@@ -63,6 +64,8 @@ def variance(sample: Sample) -> Check:
 def _groupings(sample: Sample) -> Iterator[tuple[str | None, Integers, tuple[str, ...]]]:
     """The name of each way to divide the rows, their codes, and the groups' names."""
     columns = {expr.label if expr else None: values for expr, values in sample.predictors.items()}
+    if None in columns and _holds_own_noise(sample):
+        del columns[None]
     if weights := sample.variant.settings.weights:
         columns[weights] = sample.residuals.problem.weights(sample.positions)
     for name, values in columns.items():
@@ -73,6 +76,13 @@ def _groupings(sample: Sample) -> Iterator[tuple[str | None, Integers, tuple[str
         yield name, thirds[index], _THIRDS
     for category in [*sample.variant.design.categories.values(), *sample.variant.design.absorbed]:
         yield category.expr.label, category.codes(sample.read), category.levels
+
+
+def _holds_own_noise(sample: Sample) -> bool:
+    """Fitted values that are partly their own rows' noise, as in short panels, rise with the size of skewed errors."""
+    fit = sample.residuals.fit
+    leverage, weight = fit.edf / fit.n, sample.variant.training.factor.weight / fit.n
+    return leverage > _OWN_NOISE and leverage * fit.sigma**2 / weight > _OWN_NOISE * sample.predictors[None].var()
 
 
 def _contrast(

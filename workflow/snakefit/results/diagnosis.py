@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from snakefit.checks import clusters, collinearity, folds, remedies, rows, solver, target, treatment
 from snakefit.checks.coverage import coverage
-from snakefit.checks.empty_cells import empty_cells
+from snakefit.checks.empty_cells import empty_cells, untested
 from snakefit.checks.finding import Check, Diagnosis, Finding, note
 from snakefit.checks.independence import independence
 from snakefit.checks.influence import influence
@@ -25,6 +25,8 @@ _PRIORITY = (
     "autocorrelated", "few_clusters", "binary_target", "dominant_row", "missing_values", "nonlinear",
     "heteroscedastic", "influential",
 )  # fmt: skip
+# A weaker correlation in file order often comes from how a cross-section was sorted.
+_SURELY_A_SERIES = 0.7
 
 
 def diagnose(results: "Results", variant: Variant) -> Diagnosis:
@@ -42,6 +44,7 @@ def diagnose(results: "Results", variant: Variant) -> Diagnosis:
         found.append(note("common_rows", count=int(common.rows.sum()), weighted=common.weighted))
     if variant.fit().status != "diverged":
         found += empty_cells(residuals, results.inference(variant))
+        found += untested(variant, _rows(results, "hypotheses", variant))
     design = variant.design
     return Diagnosis(
         variant=variant.label,
@@ -60,9 +63,10 @@ def _rows(results: "Results", table: str, variant: Variant) -> list[Any]:
 
 
 def _urgency(finding: Finding) -> tuple[bool, int]:
-    # The order of a file may mean nothing.
-    ranked = finding.code in _PRIORITY and (finding.code != "autocorrelated" or finding.values["time"])
-    return finding.severity != "warning", _PRIORITY.index(finding.code) if ranked else len(_PRIORITY)
+    values = finding.values
+    vague = finding.code == "autocorrelated" and not values["time"] and values["correlation"] < _SURELY_A_SERIES
+    place = _PRIORITY.index(finding.code) if finding.code in _PRIORITY and not vague else len(_PRIORITY)
+    return finding.severity != "warning", place
 
 
 def _checks(results: "Results", residuals: Residuals, selected: bool) -> dict[str, Check]:

@@ -8,6 +8,9 @@ _EMPTY = {
     "shrunk": "Penalised estimates are pulled towards zero, so they have no standard errors or p-values.",
     "posterior": "A Bayesian fit has credible intervals in place of tests and p-values.",
     "learnt": "This model has curves in place of coefficients, so the tables of terms are empty.",
+    "not_least_squares": "The leave-one-out error and the sums of squares are given only for least squares.",
+    "absorbed": "Absorbed effects have no errors of their own, so means and predictions have no confidence interval.",
+    "no_joint_test": "The clusters cannot carry a test of all terms at once, so the overall F is empty.",
     "no_likelihood": "This method assumes no distribution of the noise, so it has no likelihood, AIC or BIC.",
     "no_influence": "Studentized residuals and Cook's distances are empty: they need squared loss, "
     "and a model small enough for leverages.",
@@ -98,6 +101,14 @@ def no_errors(_: Phrases, tied: bool) -> str:
     if tied:
         cause = "Very many rows lie exactly on the fit, as with a target that has few values"
     return f"{cause}, so standard errors would not hold, and are empty."
+
+
+@titled("Hypotheses without a test")
+def untested(say: Phrases, names: list[str]) -> str:
+    return (
+        f"There is no p-value for {say.some(f'`{name}`' for name in names)}. A test needs an estimate and a standard "
+        "error for each of its terms, and more clusters than equations."
+    )
 
 
 @titled("No Shapiro-Wilk test")
