@@ -79,7 +79,7 @@ def autocorrelated(
 @titled("Rows of one group are alike")
 def grouped_rows(say: Phrases, group: str, correlation: float, factor: float, errors: str | None) -> str:
     on_errors = {
-        "independent": f"The standard errors assume independent rows, and may be up to {fixed(factor, 1)} times too small.",
+        "independent": f"The standard errors ignore that, and may be up to {fixed(factor, 1)} times too small.",
         "allowed": "The standard errors allow for that.",
     }
     return sentences(
