@@ -7,10 +7,12 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import inspect
 
+from snakefit.config.dataset import Dataset, Validation
+from snakefit.config.experiment import SHARED_BY_VARIANTS, DependentErrors, Experiment
 from snakefit.config.keys import Keys
 from snakefit.config.nodes import Node, Text, plain
 from snakefit.config.unsupported import UNSUPPORTED
-from snakefit.errors import shortened, suggestion
+from snakefit.errors import listing, shortened, suggestion
 
 K = TypeVar("K", bound=Keys)
 
@@ -84,11 +86,24 @@ def _hint(key: Text, value: Node, kind: type[Keys]) -> str:
         return _SCIKIT_LEARN[key]
     if key in UNSUPPORTED and "method" in fields_of(kind):
         return UNSUPPORTED[key]
-    if key in ("cluster", "hac") and "errors" in fields_of(kind):
-        return f"Write it as `errors: {{{key}: ...}}`."
+    if kind in (Dataset, Experiment) and (home := _home(key, kind)):
+        return home
     if value is None and not key.isidentifier():
         return "Inside { } a comma ends a value, so put quotes around a formula that has one."
     return suggestion(key, fields_of(kind))
+
+
+def _home(key: Text, kind: type[Keys]) -> str | None:
+    """Where a key belongs that was put in a dataset or an experiment by mistake."""
+    for section, part in [("errors", DependentErrors), ("validation", Validation)]:
+        if key in fields_of(part):
+            owner = (
+                "" if section in fields_of(kind) else " in the dataset" if kind is Experiment else " in an experiment"
+            )
+            return f"Write it as `{section}: {{{key}: ...}}`{owner}."
+    if key in fields_of(Dataset):
+        return "It is a key of a dataset. To try several values, declare a dataset for each."
+    return "It is a key of an experiment." if key in fields_of(Experiment) else None
 
 
 def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> object:
@@ -116,8 +131,11 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
         if isinstance(first, inspect.LiteralType) and isinstance(value, str):
             unsupported = UNSUPPORTED.get(value.lower()) if key == "method" else None
             advice = unsupported or suggestion(value, map(str, first.values))
+        elif isinstance(first, inspect.StructType):
+            advice = f"It takes a mapping, with the keys {listing(field.encode_name for field in first.fields)}."
         elif isinstance(value, list) and not any(isinstance(option, inspect.VarTupleType) for option in options):
-            advice += " To try several values in an experiment, list them under `grid`."
+            section = "each" if key in SHARED_BY_VARIANTS else "grid"
+            advice += f" To try several values in an experiment, list them under `{section}`."
         problems.append(f"{key.place}: `{key}` cannot be {shortened(repr(value))}. {advice}")
         return None
 

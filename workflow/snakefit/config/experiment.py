@@ -9,6 +9,8 @@ from snakefit.config.methods import IMPUTATION, Method, takes
 from snakefit.config.teaching import DescentSetup, Teaching
 
 RuleName = Literal["keep", "bonferroni", "studentized", "cooks", "iqr"]
+# Variants are scored against each other, so these keys cannot be in a grid.
+SHARED_BY_VARIANTS = ("dataset", "predict", "quantile")
 
 
 class OutlierRule(Keys, frozen=True, kw_only=True):

@@ -10,11 +10,11 @@ import msgspec
 
 from snakefit import limits
 from snakefit.config.convert import build
-from snakefit.config.experiment import Experiment
+from snakefit.config.experiment import SHARED_BY_VARIANTS, Experiment
 from snakefit.config.nodes import Node, Text
 from snakefit.errors import suggestion
 
-_SHARED_KEYS = {"grid": ("dataset", "predict", "quantile", "grid", "each"), "each": ("grid", "each")}
+_SHARED_KEYS = {"grid": (*SHARED_BY_VARIANTS, "grid", "each"), "each": ("grid", "each")}
 # A dollar sign inside backticks or quotes belongs to a column or a level.
 _PLACEHOLDER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(\$\w+)""")
 # An empty value, such as no controls, is marked, and then leaves with the operator that it would leave dangling.
