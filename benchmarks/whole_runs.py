@@ -48,9 +48,10 @@ def text(folder: Path, seed: int) -> dict:
     )
 
 
-def levels(folder: Path, seed: int, count: int = 900, rows: int = 16_000) -> dict:
-    frame, codes = data.linear(rows, 5, seed), np.random.default_rng(seed).integers(0, count, rows)
-    frame = frame.assign(g=np.char.add("g", codes.astype(str)), y=frame["y"] + np.sin(codes))
+def levels(folder: Path, seed: int, count: int = 900, categories: int = 1, rows: int = 16_000) -> dict:
+    frame = data.linear(rows, 5, seed)
+    for index, codes in enumerate(np.random.default_rng(seed).integers(0, count, (categories, rows))):
+        frame[f"g{index}"], frame["y"] = np.char.add("g", codes.astype(str)), frame["y"] + np.sin(codes)
     return _study(folder, frame, formula="y ~ .")
 
 
@@ -94,8 +95,8 @@ WORK: dict[str, tuple[str, Writer]] = {
     "numbers": ("1,000,000 × 20 numbers", numbers),
     "text": ("700,000 rows with two categories, a date and six unused text columns", text),
     "levels": ("A category of 900 levels on 16,000 rows", levels),
-    "more_levels": ("The same with 2,000 levels", lambda folder, seed: levels(folder, seed, 2000)),
-    "most_levels": ("9,500 levels on 50,000 rows", lambda folder, seed: levels(folder, seed, 9500, 50_000)),
+    "more_levels": ("The same with 2,000 levels", lambda *given: levels(*given, 2000)),
+    "most_levels": ("Five categories of 1,900 levels, 30,000 rows", lambda *given: levels(*given, 1900, 5, 30_000)),
     "many_folds": ("Tuned lasso with 150 folds, 3,000 × 20", many_folds),
     "log_lasso": ("Tuned lasso of a log target, 450,000 × 12", log_lasso),
     "wide_lasso": ("Tuned lasso, 400 × 4,000", wide_lasso),

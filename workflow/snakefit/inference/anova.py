@@ -54,7 +54,8 @@ class _Terms:
         if not len(testable):
             return schemas.Anova(term.name, 0)
         found, classical = self.training.factor.least_squares, self._inference.covariance.spread is None
-        if len(testable) == len(own) > _MANY_COLUMNS and not containing and classical and self._self_contained(own):
+        dominant = len(testable) == len(own) > max(_MANY_COLUMNS, 0.8 * found.rank)
+        if dominant and not containing and classical and self._self_contained(own):
             return self._by_the_others(term, own)
         root = found.root
         own_rows = self._whitened(own, higher) if len(testable) == len(own) else testable @ root[own]

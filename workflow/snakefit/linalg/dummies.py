@@ -38,17 +38,20 @@ def from_products(products: sparse.csr_array, vanish: Callable[[Floats], bool]) 
         return np.zeros((0, products.shape[1]))
     lengths = np.sqrt(products.diagonal()[used])
     units = sparse.csr_array((1 / lengths, (used, np.arange(len(used)))), (products.shape[1], len(used)))
-    scaled = (units.T @ products @ units).toarray(order="F")
-    triangle, failed = lapack.dpotrf(scaled)
+    scaled = units.T @ products @ units
+    triangle, failed = lapack.dpotrf(scaled.toarray(order="F"), overwrite_a=True)
     if failed or triangle.diagonal().min() ** 2 < _WELL_CONDITIONED:
-        pivoted, pivots, rank, _ = lapack.dpstrf(scaled, tol=_DEPENDENT)
+        pivoted, pivots, rank, _ = lapack.dpstrf(scaled.toarray(order="F"), tol=_DEPENDENT, overwrite_a=True)
         triangle, places = np.triu(pivoted[:rank]), np.argsort(pivots)
         null = np.vstack([-solve_triangular(triangle[:, :rank], triangle[:, rank:]), np.eye(len(used) - rank)])
         if triangle.diagonal().min() ** 2 < _WELL_CONDITIONED or not vanish(units @ null[places]):
             return None
         triangle = triangle[:, places]
+    triangle *= lengths
+    if len(used) == products.shape[1]:
+        return triangle
     factor = np.zeros((len(triangle), products.shape[1]), order="F")
-    factor[:, used] = triangle * lengths
+    factor[:, used] = triangle
     return factor
 
 

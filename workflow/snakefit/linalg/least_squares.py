@@ -63,21 +63,24 @@ def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float, priority: Integ
 
 def _solve_on(kept: Integers, x: Floats, y: Floats) -> LeastSquares | None:
     rank, width = len(kept), x.shape[1]
-    order = np.concatenate([kept, np.delete(np.arange(width), kept)])
-    triangle = np.column_stack([x[:, kept], y, x[:, order[rank:]]])
+    own = x if rank == width else x[:, kept]
     # A Cholesky factor is a triangle already.
-    if triangle[rank:, :rank].any() or bandwidth(triangle[:rank, :rank])[0]:
-        triangle = householder(triangle)
-    root, theta = np.zeros((width, rank)), np.zeros(width)
-    effects = triangle[:rank, rank]
+    if own[rank:].any() or (rank and bandwidth(own[:rank])[0]):
+        others = np.delete(np.arange(width), kept)
+        triangle = householder(np.column_stack([own, y, x[:, others]]))
+        own, y, x = triangle[:, :rank], triangle[:, rank], np.empty((rank, width))
+        x[:, kept], x[:, others] = own[:rank], triangle[:rank, rank + 1 :]
+    root, theta = np.zeros((rank, rank)), np.zeros(width)
     if rank:
-        root[kept], singular = lapack.dtrtri(triangle[:rank, :rank])
+        triangle = np.array(own[:rank], order="F")
+        theta[kept], singular = lapack.dtrtrs(triangle, y[:rank])
+        root = lapack.dtrtri(triangle, overwrite_c=True)[0]
         if singular or not np.isfinite(root).all():
             return None
-        theta[kept] = lapack.dtrtrs(triangle[:rank, :rank], effects)[0]
-    projection = np.empty((rank, width))
-    projection[:, order] = np.delete(triangle[:rank], rank, axis=1)
-    return LeastSquares(kept, root, effects, theta, float(np.sum(triangle[rank:, rank] ** 2)), False, projection)
+    if rank < width:
+        root, inverse = np.zeros((width, rank)), root
+        root[kept] = inverse
+    return LeastSquares(kept, np.ascontiguousarray(root), y[:rank], theta, float(y[rank:] @ y[rank:]), False, x[:rank])
 
 
 def _independent(x: Floats, noise: Floats, candidates: Integers) -> Integers:

@@ -31,7 +31,8 @@ def coverage(variant: Variant) -> list[Coverage]:
     problem, level = variant.sets.problem, variant.settings.level
     covered = np.full(problem.n, np.nan, np.float32)
     mark = _mark_calibrated if variant.calibrated else _mark_normal
-    for trial in [] if variant.unscorable else variant.first_repeat:
+    trials = variant.first_repeat[-1:] if variant.costly and not variant.calibrated else variant.first_repeat
+    for trial in [] if variant.unscorable else trials:
         mark(variant, trial, covered)
     judged = np.flatnonzero(~np.isnan(covered))
     if not len(judged):

@@ -16,7 +16,7 @@ _MOST_ROWS = 20_000
 
 def learning_curve(variant: Variant) -> list[Learning]:
     """Smaller sizes hold λ at its final value. The last point is the cross-validation itself."""
-    if variant.unscorable or variant.estimator.learns_basis or not variant.first_repeat:
+    if variant.unscorable or variant.estimator.learns_basis or not variant.first_repeat or variant.costly:
         return []
     sets, estimator, fit = variant.sets, variant.exact, variant.fit()
     steps = variant.folds.learning(_shares(variant))

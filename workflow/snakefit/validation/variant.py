@@ -25,6 +25,8 @@ from snakefit.validation.tuning import Curve, Tuner
 
 # The folds' covariances are kept for the coverage table while they are no larger than this together.
 _KEPT_CELLS = 25_000_000
+# That of a square design of 3,000 columns.
+_COSTLY_WORK = 3000**3
 
 
 @dataclass
@@ -212,6 +214,12 @@ class Variant:
             if unseen > sum(tested.sum() for _, tested in counts) / 2:
                 return category.expr.label
         return None
+
+    @property
+    def costly(self) -> bool:
+        """Whether a fit takes so long that none is made only to describe the model."""
+        problem = self.sets.problem
+        return min(problem.n, problem.width) ** 2 * problem.width > _COSTLY_WORK
 
     @property
     def calibrated(self) -> bool:
