@@ -186,6 +186,8 @@ def test_the_huber_refit_keeps_the_clustering():
 def test_standardized_coefficients_are_those_of_a_refit_on_z_scores(terms):
     numbers = FRAME[["y", "a", "b", "w"]]
     expected = smf.ols(f"y ~ {terms}", FRAME.assign(**(numbers - numbers.mean()) / numbers.std())).fit().params
+    for level in "qr":
+        expected[expected.index.str.contains(f"T.{level}")] *= (FRAME.g == level).std()
     moved = FRAME.assign(a=FRAME.a * 7 + 100, w=FRAME.w - 30, y=FRAME.y / 3)
     found = snakefit.fit(moved, f"y ~ {terms}").coefficients["standardized"]
     assert_allclose(sorted(found[1:]), sorted(expected[1:]))

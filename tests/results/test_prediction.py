@@ -169,3 +169,8 @@ def test_ordinary_rows_are_no_extrapolation_for_a_shrunk_fit_with_many_columns(k
     study = snakefit.fit(wide(0, 130), "y ~ .", **keys)
     assert study.predict(wide(1, 300))["extrapolated"].mean() < 0.06
     assert study.predict(wide(1, 20) * 4)["extrapolated"].all()
+
+
+def test_a_fit_that_overflows_has_a_reason_in_place_of_a_number():
+    found = snakefit.fit(FRAME, "log(y) ~ a").predict(pd.DataFrame({"a": [1, 1e6]}))
+    assert list(found["fit"].isna()) == list(found["reason"].notna()) == list(found["extrapolated"]) == [False, True]

@@ -145,7 +145,7 @@ def test_folds_are_assigned_before_rows_with_gaps_are_dropped():
 )
 def test_held_out_targets_never_change_their_folds_model(seed, method, rule, left):
     frame, keys = contaminated(seed), METHODS[method] | {"outliers": rule, "validation": {"folds": 4}}
-    keys |= {"lambda_": LAMBDAS} if method in ("ridge", "lasso") else {}
+    keys |= {"outliers": "keep"} if method == "additive" else {}
     held = held_out_sets(len(frame), 4)[0]
     changed = frame.assign(y=frame["y"] + 40 * frame["c"] * frame.index.isin(held))
     first, second = (snakefit.fit(data, f"{left} ~ a + b + c", **keys).observations for data in (frame, changed))

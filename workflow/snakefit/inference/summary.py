@@ -35,6 +35,9 @@ def summarise(inference: Inference, selected: bool, loo_mse: float) -> schemas.S
     f, f_p_value = inference.overall_f()
     score = Score(*np.full((3, 1), np.nan)) if variant.unscorable else variant.score(squared=True)
     holdout_mse, holdout_r2 = _holdout(variant)
+    if not estimator.fits_mean:
+        # These measure the spread around a mean.
+        r2 = np.nan
     within = training.factor if problem.absorbed else None
     return schemas.Summary(
         selected=selected,
@@ -45,8 +48,8 @@ def summarise(inference: Inference, selected: bool, loo_mse: float) -> schemas.S
         r2=r2,
         adj_r2=1 - (1 - r2) * (fit.n - 1 if centred else fit.n) / (fit.df or np.nan),
         pearson_r=float(correlation),
-        sigma=fit.sigma,
-        sigma_mle=float(np.sqrt(fit.rss / fit.n)),
+        sigma=fit.sigma if estimator.fits_mean else np.nan,
+        sigma_mle=float(np.sqrt(fit.rss / fit.n)) if estimator.fits_mean else np.nan,
         loglik=loglik,
         aic=2 * fit.edf - 2 * loglik,
         aic_original_scale=2 * fit.edf - 2 * (loglik + jacobian) if np.isfinite(jacobian) else np.nan,

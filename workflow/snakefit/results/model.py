@@ -31,6 +31,7 @@ from snakefit.validation.calibration import Calibration
 _BLOCK_CELLS = 1 << 20
 # A row that passes a limit, or breaks a dependency, by less than this share does so by rounding.
 _ROUNDING = 1e-8
+_BEYOND = "the fit lies beyond all that the target's transform can give"
 
 
 class Hull(msgspec.Struct):
@@ -110,11 +111,16 @@ class Model(msgspec.Struct, dict=True, kw_only=True):
                 given = np.asarray(read(str(self.weights)))
                 weights = np.where(given > 0, given, self.mean_weight)
             found = self.bands(read, len(rows), weights) | (self.explain(read, len(rows)) if explain else {})
+            texts = reasons.texts(slice(start, start + size))
+            if (undefined := ~np.isfinite(found["fit"])).any() and np.isfinite(self.theta).all():
+                texts[rows[undefined] - start] = _BEYOND
+                for name in ("fit", "ci_low", "ci_high", "pi_low", "pi_high"):
+                    found[name][undefined] = np.nan
             columns = {"row": np.arange(start, start + len(usable)) + 1}
             for name, values in found.items():
                 columns[name] = np.full(len(usable), False if values.dtype == bool else np.nan)
                 columns[name][usable] = values
-            return columns | {"reason": reasons.texts(slice(start, start + size))}
+            return columns | {"reason": texts}
 
         return ordered_map(predict_block, range(0, n_rows, size), "blocks of predictions")
 
