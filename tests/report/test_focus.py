@@ -111,10 +111,14 @@ def test_a_quantile_fit_speaks_of_the_quantile():
 
 
 def test_a_term_that_the_absorbed_effects_explain_gets_no_number():
-    frame = FRAME.assign(size=FRAME["site"] ** 2)
-    assert said("y ~ a + size | site", "size", frame) == [
+    frame = FRAME.assign(size=(FRAME["site"] % 3).map("s{}".format))
+    assert said("y ~ a * size | site", "size", frame) == [
         "The effect of size cannot be told from the model's other terms."
     ]
+
+
+def test_an_additive_model_reads_the_focus_off_its_curve():
+    assert said("y ~ a + b", "b", method="additive")[0].startswith("y by b: falls by ")
 
 
 def test_an_event_study_opens_with_the_mean_of_the_treated_periods():

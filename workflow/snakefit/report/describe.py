@@ -101,7 +101,8 @@ def description(model: Overview) -> str:
     summary = model.summary
     sentences = [f"Fitted by {method(model)} to {counted(summary.n, 'row')}."]
     if (rule := model.settings.outlier_rule.rule) != "keep":
-        sentences.append(f"The `{rule}` rule removed {counted(summary.removed, 'other row')}.")
+        removed = counted(summary.removed, "other row") if summary.removed else "no rows"
+        sentences.append(f"The `{rule}` rule removed {removed}.")
     if model.absorbed:
         sentences.append(f"It absorbs the effects of {absorbed(model)}.")
     if kind := errors(model):

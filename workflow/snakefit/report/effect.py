@@ -1,4 +1,4 @@
-"""A focus's effect in one sentence, with its interval and units."""
+"""A focus's effect in sentences, with its interval and units."""
 
 import math
 
@@ -6,13 +6,40 @@ from snakefit.report import describe
 from snakefit.report.labels import Labels
 from snakefit.report.overview import Overview, centre
 from snakefit.report.rounding import interval, level_percent, number, signed, within
+from snakefit.report.tables.model import FLAT, curve_readings
 from snakefit.results.tables.focus import FocusEffect
 
+_UNIDENTIFIED = "The effect of {} cannot be told from the model's other terms"
 
-def sentence(effect: FocusEffect, model: Overview) -> str:
+
+def sentences(model: Overview) -> list[str]:
+    """All that a model says of all its focuses."""
+    return [text for focus in model.settings.focus for text in about(focus, model)]
+
+
+def about(focus: str, model: Overview) -> list[str]:
+    """The first one is the answer."""
+    name = model.labels.name(focus)
+    if not model.has_equation:
+        if (column := focus.strip("`")) not in (row.predictor for row in model.ranked_predictors):
+            return []
+        reading = curve_readings(model).get(column, FLAT)
+        return [f"{model.labels.name(model.target)} by {name}: {reading[:1].lower()}{reading[1:]}"]
+    effects = effects_of(focus, model)
+    if effects and not any(math.isfinite(effect.estimate) for effect in effects):
+        return [_UNIDENTIFIED.format(name)]
+    return list(dict.fromkeys(_sentence(effect, model) for effect in effects))
+
+
+def effects_of(focus: str, model: Overview) -> list[FocusEffect]:
+    """Those that could be estimated come first."""
+    return sorted((row for row in model.rows("focus") if row.focus == focus), key=lambda row: math.isnan(row.estimate))
+
+
+def _sentence(effect: FocusEffect, model: Overview) -> str:
     labels = model.labels
     if not math.isfinite(effect.estimate):
-        return f"The effect of {labels.name(effect.term or effect.focus)} cannot be told from the model's other terms"
+        return _UNIDENTIFIED.format(labels.name(effect.term) if effect.term else _step(effect, labels))
     in_percent = math.isfinite(effect.percent) and not effect.moderator
     size, bounds = _size(effect, model, in_percent)
     if not effect.predictor:

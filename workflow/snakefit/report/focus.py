@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from snakefit.errors import counted
 from snakefit.inference.schemas import Coefficient, Sensitivity
 from snakefit.report import describe
 from snakefit.report.answers import Answer, Step, next_step, rows_used
-from snakefit.report.effect import sentence
+from snakefit.report.effect import about, effects_of
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import number, p_equals, signed, within
 from snakefit.report.study import StudyOverview
-from snakefit.report.tables.model import FLAT, curve_readings
 from snakefit.report.tables.questions import earlier_periods
 from snakefit.report.tables.table import Table, estimates
 from snakefit.results.tables.focus import FocusEffect
@@ -37,16 +37,14 @@ def focus_answers(study: StudyOverview) -> Iterator[Answer]:
     candidates: dict[tuple[str, str], list[Overview]] = {}
     for name in study.manifest.experiments:
         model = study.experiments[name]
-        for focus in dict.fromkeys(row.focus for row in model.rows("focus")):
-            candidates.setdefault((focus, model.target), []).append(model)
-    for (focus, _), models in candidates.items():
-        yield _answer(focus, max(models, key=lambda model: _fitness(focus, model)), len(models), study)
-    for model in study.experiments.values():
-        curves = [] if model.has_equation else [row.predictor for row in model.ranked_predictors]
         for focus in model.settings.focus:
-            if focus.strip("`") in curves and (focus, model.target) not in candidates:
-                candidates[focus, model.target] = [model]
-                yield _curve_answer(focus, model, study)
+            if about(focus, model):
+                candidates.setdefault((focus, model.target), []).append(model)
+    for (focus, _), models in candidates.items():
+        if estimating := [model for model in models if model.has_equation]:
+            yield _answer(focus, max(estimating, key=partial(_fitness, focus)), len(estimating), study)
+        else:
+            yield _curve_answer(focus, models[0], study)
 
 
 def _subject(focus: str, model: Overview) -> str:
@@ -55,11 +53,10 @@ def _subject(focus: str, model: Overview) -> str:
 
 def _curve_answer(focus: str, model: Overview, study: StudyOverview) -> Answer:
     """For a focus that only a model of curves has."""
-    reading = curve_readings(model).get(focus.strip("`"), FLAT)
     step = Step("For one estimate with an interval, fit the same formula by least squares.")
     return Answer(
         _subject(focus, model),
-        f"{model.labels.name(model.target)} by {model.labels.name(focus)}: {reading[:1].lower()}{reading[1:]}",
+        about(focus, model)[0],
         step,
         model,
         [f"This is its curve in `{model.plan.name}`, with the other predictors fixed. It is shrunk towards flat."],
@@ -67,12 +64,8 @@ def _curve_answer(focus: str, model: Overview, study: StudyOverview) -> Answer:
     )
 
 
-def _effects(focus: str, model: Overview) -> list[FocusEffect]:
-    return [row for row in model.rows("focus") if row.focus == focus]
-
-
 def _fitness(focus: str, model: Overview) -> tuple[bool, bool, int, bool, int]:
-    effects, summary = _effects(focus, model), model.summary
+    effects, summary = effects_of(focus, model), model.summary
     measured = any(math.isfinite(row.ci_low) for row in effects)
     alone = all(row.term and not row.held for row in effects)
     controls = len(model.rows("coefficients")) + sum(model.absorbed.values())
@@ -80,8 +73,8 @@ def _fitness(focus: str, model: Overview) -> tuple[bool, bool, int, bool, int]:
 
 
 def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> Answer:
-    effects, labels = _effects(focus, model), study.labels
-    first, *others = effects
+    effects, labels = effects_of(focus, model), study.labels
+    first, (headline, *others) = effects[0], about(focus, model)
     subject = _subject(focus, model)
     chosen = f", the one with the most controls among the {rivals} that have this focus" if rivals > 1 else ""
     source = f"This is model `{model.plan.name}`{chosen}."
@@ -92,10 +85,10 @@ def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> A
     findings = [_certainty(first, model)]
     if first.moderator and math.isfinite(first.percent):
         findings.append(f"That is a further {signed(number(first.percent))}% in {labels.name(model.target)}.")
-    if len(effects) > _SENTENCES:
+    if len(others) >= _SENTENCES:
         findings.append(f"The model's tables below give its {len(others)} other estimates.")
     else:
-        findings += [f"{sentence(row, model)}." for row in others]
+        findings += [f"{text}." for text in others]
     terms = [row.term for row in effects if row.term]
     specifications = [found for term in terms for found in _specifications(term, model, study)]
     trust = [source, *(_across(terms[0], model, study) if terms else ()), *earlier_periods(model)]
@@ -104,7 +97,7 @@ def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> A
     step = Step("The study's tables are ready for a manuscript in `paper/`, as LaTeX, Word, HTML and Markdown.")
     return Answer(
         subject,
-        sentence(first, model),
+        headline,
         next_step(model, step),
         model,
         findings,

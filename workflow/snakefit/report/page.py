@@ -13,7 +13,7 @@ from snakefit.errors import counted, shortened
 from snakefit.report import describe, rounding
 from snakefit.report.answers import Answer
 from snakefit.report.captions import Caption
-from snakefit.report.effect import sentence
+from snakefit.report.effect import sentences
 from snakefit.report.overview import Overview
 from snakefit.report.paper import methods
 from snakefit.report.paper.regression import RegressionTable
@@ -50,8 +50,7 @@ def paper_tables(title: str, tables: list[RegressionTable]) -> str:
 
 
 def notebook_card(overview: Overview) -> str:
-    effects = [sentence(effect, overview) for effect in overview.rows("focus")]
-    return _template("notebook.html").render(overview=overview, effects=effects, most_rows=_NOTEBOOK_ROWS)
+    return _template("notebook.html").render(overview=overview, effects=sentences(overview), most_rows=_NOTEBOOK_ROWS)
 
 
 @cache

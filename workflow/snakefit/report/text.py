@@ -3,7 +3,7 @@
 import textwrap
 
 from snakefit.report import describe
-from snakefit.report.effect import sentence
+from snakefit.report.effect import sentences
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import fixed, number, p_equals, within
 from snakefit.report.tables import checks, model, questions
@@ -17,7 +17,7 @@ def plain_summary(overview: Overview) -> str:
     estimates = model.coefficients(overview) if overview.has_equation else _curves(overview)
     parts = [
         f"{overview.settings.formula}\n{_paragraph(describe.description(overview))}",
-        "\n".join(_paragraph(f"{sentence(effect, overview)}.") for effect in overview.rows("focus")),
+        "\n".join(_paragraph(f"{text}.") for text in sentences(overview)),
         _table(estimates),
         _figures(overview),
         *map(_table, asked),
@@ -42,6 +42,8 @@ def _paragraph(text: str, indent: str = "") -> str:
 
 def _figures(overview: Overview) -> str:
     summary = overview.summary
+    if not overview.estimator.fits_mean:
+        return f"Cross-validated pinball loss: {loss}" if (loss := number(summary.cv_pinball)) else ""
     adjusted, error = fixed(summary.adj_r2, 4), within(summary.cv_mse_se, summary.cv_mse_se)
     criteria = f"AIC {fixed(summary.aic, 1)}, BIC {fixed(summary.bic, 1)}"
     figures = [

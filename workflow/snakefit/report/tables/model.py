@@ -158,7 +158,8 @@ def fit(model: Overview) -> Table:
     ]
     return Table(
         "Fit to the training rows",
-        [row for row in rows if row[1]],
+        # Squared residuals do not judge a quantile.
+        [row for row in rows if row[1] and model.estimator.fits_mean],
         {"Statistic": lambda row: row[0]},
         {"Value": lambda row: row[1]},
         {"Meaning": lambda row: row[2]},

@@ -29,6 +29,7 @@ def _hypotheses(model: Overview) -> Table:
             return "Rejected"
         return "Not rejected" if p >= 0 else "Not tested"
 
+    wald = f"Wald tests at the {level_percent(1 - model.settings.level)} level. Not rejected does not mean true."
     return Table(
         "Hypotheses",
         model.rows("hypotheses"),
@@ -41,8 +42,7 @@ def _hypotheses(model: Overview) -> Table:
             "p": lambda row: p_value(row.p_value),
         },
         {"Verdict": lambda row: verdict(row.p_value)},
-        note=f"Wald tests at the {level_percent(1 - model.settings.level)} level. Not rejected does not mean true: "
-        "the interval shows what else fits the data.",
+        note=wald if model.estimator.uncertainty == "sampling" else "A posterior gives intervals, and no tests.",
         file="hypotheses.csv",
     )
 
@@ -65,7 +65,7 @@ def _means(model: Overview) -> Iterator[Table]:
         model.rows("contrasts"),
         {**group, "Levels": lambda row: f"{row.level} − {row.versus}"},
         estimates(level, "Difference"),
-        note="The intervals and p-values have Tukey's adjustment for the number of pairs.",
+        note="With Tukey's adjustment, so that the intervals hold for all pairs together.",
         file="contrasts.csv",
         marked=lambda row: row.ci_low > 0 or row.ci_high < 0,
     )
@@ -84,7 +84,7 @@ def _subgroups(model: Overview) -> Table:
             **estimates(model.settings.level, tested=False),
             "p that all levels agree": lambda row: p_value(row.equal_p_value),
         },
-        note="Judge a difference between levels by the last column, not by which intervals exclude zero.",
+        note="Levels need not differ because the interval of only one excludes zero.",
         file="subgroups.csv",
         marked=lambda row: row.term in focus,
     )

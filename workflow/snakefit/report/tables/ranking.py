@@ -64,6 +64,7 @@ def variants(model: Overview) -> Table:
             warnings.setdefault(label, []).append(finding.title)
     same_rows = share_rows((model, label) for label, _ in rows)
     same_scale = len({facts.left_side for _, facts in model.table("facts")}) == 1
+    squared = model.estimator.fits_mean
     notes = ["These errors choose among the variants. The ranking's error also pays for that choice."]
     if not same_rows:
         notes.append("The variants fit different rows, so their AICs and R² are left out.")
@@ -74,11 +75,11 @@ def variants(model: Overview) -> Table:
         {
             "Rows": lambda row: number(row[1].n),
             "Degrees of freedom": lambda row: number(row[1].edf),
-            "R²": lambda row: fixed(row[1].r2) if same_rows and same_scale else "",
+            "R²": lambda row: fixed(row[1].r2) if squared and same_rows and same_scale else "",
             "AIC": lambda row: fixed(row[1].aic_original_scale, 1) if same_rows else "",
-            "Training MSE": lambda row: number(row[1].train_mse) if same_scale else "",
-            "Validation MSE": lambda row: within(row[1].cv_mse, row[1].cv_mse_se),
-            "Its std. error": lambda row: within(row[1].cv_mse_se, row[1].cv_mse_se),
+            "Training MSE": lambda row: number(row[1].train_mse) if squared and same_scale else "",
+            "Validation MSE": lambda row: within(row[1].cv_mse, row[1].cv_mse_se) if squared else "",
+            "Its std. error": lambda row: within(row[1].cv_mse_se, row[1].cv_mse_se) if squared else "",
             "Pinball loss": lambda row: number(row[1].cv_pinball),
             "p against smaller": lambda row: p_value(nested.get(row[0])),
         },
