@@ -1,9 +1,11 @@
 """What the audit says about a file."""
 
+import pandas as pd
 import pytest
 
+from reading import stored
 from snakefit.config.dataset import Dataset
-from snakefit.data.audit import ColumnAudit, audit, look_alike_levels
+from snakefit.data.audit import Cell, ColumnAudit, audit, excluded_cells, look_alike_levels
 from snakefit.data.clean import select_rows
 from snakefit.io.read import read_table
 
@@ -64,3 +66,17 @@ def test_flow_accounts_for_every_row(found):
 def test_look_alike_levels():
     labels = ["New York", "newyork", "O'Neil", "O’Neil.", "Ｎ", "n", "A+", "A-", "1.5", "15"]
     assert look_alike_levels(labels) == ["'New York' / 'newyork'", "'O'Neil' / 'O’Neil.'", "'Ｎ' / 'n'"]
+
+
+def test_unused_columns_are_listed_and_leave_duplicates_uncounted():
+    frame = pd.DataFrame({"x": [1.0, 1.0, 2.0], "note": ["a", "b", "c"]})
+    table = stored(frame, used=["x"])
+    found = audit(table, select_rows(table, Dataset(path="")))
+    assert found.columns[1] == ColumnAudit("note", "unused")
+    assert [count.kind for count in found.flow] == ["file", "kept"]
+
+
+def test_excluded_rows_show_their_cells_as_the_file_has_them():
+    table = stored(pd.DataFrame({"x": ["1", "few", "2"], "day": pd.date_range("2024-01-01", periods=3)}))
+    found = excluded_cells(table, select_rows(table, Dataset(path="", exclude=(2,), filter="x < 2")))
+    assert found == [Cell(2, "listed in exclude", "x", "few"), Cell(2, "listed in exclude", "day", "2024-01-02")]

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+import yaml
 from numpy.testing import assert_allclose
 
 import snakefit
 from snakefit.io import text
 from snakefit.pipeline.predicting import predict_file
-from support import simulated
+from snakefit.pipeline.starter import starter
+from support import ROOT, simulated
 
 FRAME = simulated()
 NEW = simulated(1, 40).assign(id=[f"{row:03}" for row in range(40)])
@@ -93,3 +95,23 @@ def test_a_refusal_leaves_the_earlier_output(predict, tmp_path, new, options, me
     with pytest.raises(snakefit.SnakefitError, match=message):
         predict("y ~ a", new, **{"output": "p.csv"} | options)
     assert (tmp_path / "p.csv").read_text() == "mine"
+
+
+def test_the_worked_page_holds():
+    page = (ROOT / "docs/predicting.md").read_text()
+    found = starter(str(ROOT / "data/penguins_raw.csv"), "Body Mass (g)")
+    assert "\n".join(note for note in found.notes if note.startswith("Left out")) in page
+    config = yaml.safe_load(found.config)
+    study = snakefit.fit(config["datasets"]["data"]["path"], **config["experiments"]["additive"])
+    predicted = study.predict(ROOT / "data/new_penguins_raw.csv")
+    assert_allclose(predicted["fit"], [5500, 3600, np.nan], rtol=0.04)
+    assert f"| {predicted['reason'][2]} |" in page
+
+
+def test_a_loaded_model_remembers_how_its_table_was_read(predict):
+    training = FRAME.assign(a=FRAME["a"].map("{:.4f}".format).str.replace(".", ","))
+    new = pd.DataFrame({"a": ["1,234", "-99", "1,234"], "g": ["p", "p", "?"]})
+    found, _ = predict("y ~ a + g", new, training=training, missing=["-99", "?"])
+    expected = smf.ols("y ~ a + g", FRAME.round({"a": 4})).fit().predict({"a": [1.234], "g": ["p"]})[0]
+    assert_allclose(found["fit"], [expected, np.nan, np.nan])
+    assert list(found["reason"][1:]) == ["a is missing", "g is missing"]

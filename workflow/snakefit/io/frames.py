@@ -92,4 +92,4 @@ def _cells(series: pd.Series) -> pl.Series:
         return pl.Series(series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series)
     # astype would try to decode bytes.
     text = series.map(str, na_action="ignore") if series.dtype == object else series
-    return pl.Series(text.astype("str"), dtype=pl.String)
+    return pl.Series(text.astype("string"), dtype=pl.String)

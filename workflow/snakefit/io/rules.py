@@ -58,9 +58,11 @@ class Rules(Struct, frozen=True, omit_defaults=True):
         """Refuse new rows whose columns, `names`, lack a needed one or hold it twice."""
         counts, needed = Counter(names), [name for name in self.columns if name not in self.optional]
         if lacking := [name for name in (*needed, *also) if not counts[name]]:
-            others = [name for name in names if name not in self.columns] or names
-            more = f" It also lacks {listing(lacking[1:])}." if lacking[1:] else ""
-            raise SnakefitError(f"there is no column '{lacking[0]}'. {suggestion(lacking[0], others)}{more}")
+            hint = suggestion(lacking[0], (name for name in names if name not in self.columns))
+            if not hint.startswith("Did you mean"):
+                hint = f"The columns are {listing(names, 20)}."
+            more = f" Also needed: {listing(lacking[1:])}." if lacking[1:] else ""
+            raise SnakefitError(f"there is no column '{lacking[0]}'. {hint}{more}")
         for name in (*self.columns, *also):
             if counts[name] > 1:
                 raise SnakefitError(f"two columns are called '{name}'. Rename one.")

@@ -12,6 +12,7 @@ from snakefit.io.table import Coded, Table, is_missing, number_label
 TIME_NAME = re.compile(r"(?i)(.*[\W_])?(year|yr|time|date|period|day|week|month|quarter|trend)|t")
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key|index|rownames?|row))|.*[a-z](Id|ID)|[A-Z]{1,2}ID|(?i:id)[\W_].*|Unnamed: \d+"
+    r"|(?i:(sample|case|serial|record|patient|subject|customer|account|order|invoice)[\W_]?(no|nr|num|number)\.?)"
 )
 # These name an identifier only where no value repeats.
 _SERIAL_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|code|serial|order|obs|case|record)\.?|.*[^ab]id")

@@ -50,7 +50,7 @@ def date_parts(column: Candidate) -> list[str]:
     whole = np.unique(np.floor(days))
     months = whole.astype(int).astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
     parts = {
-        f"month({name})": np.ptp(days) > 1.5 * _DAYS_IN_A_YEAR and np.ptp(months) > 0,
+        f"month({name})": np.ptp(days) > 1.5 * _DAYS_IN_A_YEAR and len(np.unique(months)) > 2,
         f"weekday({name})": len(whole) >= 14 and np.median(np.diff(whole)) < 7,
         f"hour({name})": len(whole) > 1 and len(np.unique(np.round(24 * (days % 1)))) > 2,
     }

@@ -153,7 +153,7 @@ class _Writer:
             yield f"validation: {{time: {_text(series.time, in_brackets=True)}}}"
         elif groups := [c.name for c in self._columns.values() if c.is_identifier and 2 * c.distinct <= len(self._y)]:
             key = f"validation: {{group: {_text(groups[0], in_brackets=True)}}}"
-            yield self._note(f"Rows share their {groups[0]}. To score on those that a fit has not seen, add `{key}`.")
+            yield self._note(f"Rows share their {groups[0]}. If new rows will have another, add `{key}`.")
         else:
             yield "# If new rows will come from other groups (people, sites) or later times, score them that way:"
             yield "# validation: {group: column}, or {time: column}"
