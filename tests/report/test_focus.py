@@ -121,6 +121,15 @@ def test_an_additive_model_reads_the_focus_off_its_curve():
     assert said("y ~ a + b", "b", method="additive")[0].startswith("y by b: falls by ")
 
 
+@pytest.mark.parametrize(
+    ("panel", "name"), [({"time": "day"}, "Newey-West"), ({"time": "t", "unit": "u"}, "Driscoll-Kraay")]
+)
+def test_errors_with_lags_go_by_the_name_of_what_ran(panel, name):
+    frame = FRAME.assign(t=FRAME["day"] % 20, u=FRAME["day"] // 20)
+    study = snakefit.fit(frame, "y ~ a", errors={"hac": 2}, panel=panel, validation={"folds": 2})
+    assert f"Standard errors are {name} with 2 lags." in study._repr_html_()
+
+
 def test_an_event_study_opens_with_the_mean_of_the_treated_periods():
     unit, time = np.divmod(np.arange(200), 5)
     treated = unit < 20

@@ -49,6 +49,8 @@ class Facts(Struct, kw_only=True):
     folds: int
     clusters: int | None
     clusters_2: int | None
+    # Whether errors with lags add up the rows of each time first.
+    shared_times: bool
     tuned: bool
     intervals: str
     unscorable: str | None

@@ -84,10 +84,18 @@ def facts(inference: Inference, singletons: int, calibrated: bool) -> schemas.Fa
         folds=len(variant.first_repeat),
         clusters=clusters[0],
         clusters_2=clusters[1],
+        shared_times=_shares_times(variant),
         tuned=variant.tuned and len(variant.tuning().lambdas) > 1,
         intervals="calibrated" if calibrated else "normal",
         unscorable=variant.unscorable,
     )
+
+
+def _shares_times(variant: Variant) -> bool:
+    errors, problem = variant.settings.errors, variant.problem
+    if isinstance(errors, str) or errors.hac is None or not problem.time:
+        return False
+    return bool(np.bincount(problem.ranks(problem.time, variant.training.kept_rows)).max() > 1)
 
 
 def _fitted_and_observed(variant: Variant) -> Factor:

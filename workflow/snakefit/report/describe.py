@@ -74,7 +74,7 @@ def _errors(model: Overview) -> tuple[str, str]:
     if isinstance(kind, str):
         return f"heteroscedasticity-robust ({kind.upper()})", f"Robust ({kind.upper()})"
     if kind.hac is not None:
-        name = "Newey-West"
+        name = "Driscoll-Kraay" if model.facts.shared_times else "Newey-West"
         return f"{name} with {counted(kind.hac, 'lag')}", f"{name} ({kind.hac})"
     names = [model.labels.name(column) for column in model.settings.clusters]
     sized = (f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, model.clusters, strict=False))

@@ -22,7 +22,7 @@ from snakefit.report.tables import checks, model, questions, ranking, rows
 from snakefit.report.worked import worked_tables
 
 # Together they keep the largest study's page under 10 MB.
-_FIGURE_BYTES, _TABLE_ROWS = 4_500_000, 6000
+_FIGURE_BYTES, _TABLE_ROWS = 4_000_000, 5000
 _FEWEST_ROWS, _MOST_ROWS = 20, 1000
 _NOTEBOOK_ROWS = 40
 

@@ -5,7 +5,7 @@ import textwrap
 from snakefit.report import describe
 from snakefit.report.effect import sentences
 from snakefit.report.overview import Overview
-from snakefit.report.rounding import fixed, number, p_equals, within
+from snakefit.report.rounding import fixed, number, p_equals, percent, within
 from snakefit.report.tables import checks, model, questions
 from snakefit.report.tables.table import Table
 
@@ -28,11 +28,13 @@ def plain_summary(overview: Overview) -> str:
 
 
 def _curves(overview: Overview) -> Table:
-    """Plain text cannot fold, so the predictors that do nothing share one sentence."""
+    """Plain text cannot fold, so the predictors without a pattern share one sentence."""
     table, readings = model.importance(overview), model.curve_readings(overview)
-    if idle := [overview.labels.name(row.predictor) for row in table.rows if row.predictor not in readings]:
+    if idle := [row for row in table.rows if row.predictor not in readings]:
+        names = describe.everything([overview.labels.name(row.predictor) for row in idle])
+        share = percent(sum(row.share for row in idle))
         table.rows = [row for row in table.rows if row.predictor in readings]
-        table.note = f"The fit hardly changes with {describe.everything(idle)}. {table.note}"
+        table.note = f"There is no clear pattern in {names} ({share} of the importance). {table.note}"
     return table
 
 

@@ -144,17 +144,15 @@ def _facts(keys: PaperTable, models: tuple[Overview, ...], study: StudyOverview)
         "errors": ("Standard errors", describe.errors_heading),
         "clusters": ("Clusters", lambda model: ", ".join(map(number, model.clusters))),
         "n": ("Observations", lambda model: number(model.summary.n)),
-        "r2": ("R²", lambda model: fixed(model.summary.r2) if model.estimator.fits_mean else ""),
-        "adj_r2": ("Adjusted R²", lambda model: fixed(model.summary.adj_r2) if model.estimator.fits_mean else ""),
+        "r2": ("R²", lambda model: fixed(model.summary.r2)),
+        "adj_r2": ("Adjusted R²", lambda model: fixed(model.summary.adj_r2)),
         "within_r2": ("Within R²", lambda model: fixed(model.summary.within_r2)),
     }
     # Both mean something only beside each other: on the same rows, and on the target's own scale.
     if same_contest:
         contest, _ = study.standing(models[0])
-        statistics["rmse"] = (
-            f"Held-out {contest.measure}",
-            lambda model: number(contest.error(study.standing(model)[1])),
-        )
+        errors = {model: contest.error(study.standing(model)[1]) for model in models}
+        statistics["rmse"] = (f"Held-out {contest.measure}", lambda model: number(errors[model]))
         if share_rows((model, model.shown.label) for model in models):
             statistics["aic"] = ("AIC", lambda model: fixed(model.summary.aic_original_scale, 1))
     for label, cell in (statistics[key] for key in keys.statistics if key in statistics):

@@ -12,7 +12,7 @@ from snakefit.report.tables.table import Table, estimates
 
 # A longer table is not read in the formula's order, so what matters most goes first.
 _TERMS_IN_ORDER = 15
-FLAT = "Hardly changes"
+FLAT = "No clear pattern"
 _SHAPES = {
     "rising": "Rises by {size} as {name} goes from {lowest} to {highest}",
     "falling": "Falls by {size} as {name} goes from {highest} to {lowest}",
@@ -39,7 +39,7 @@ def importance(model: Overview) -> Table:
 
 
 def curve_readings(model: Overview) -> dict[str, str]:
-    """Without the predictors that hardly matter, alone or in a pair."""
+    """Without the predictors that have no clear pattern, alone or in a pair."""
     labels, partners = model.labels, dict[str, list[str]]()
     for row in model.rows("terms"):
         if row.kind == "pair":
