@@ -15,7 +15,7 @@ LEAST_VARIANCE = 1e-12
 # The intercept's prior variance, which is flat for such a target.
 _FLAT = 1e4
 # How many well-determined coefficients the typical variance of its kind counts for in each variance.
-_POOLING = 2.0
+_POOLING = 3.0
 
 
 @dataclass

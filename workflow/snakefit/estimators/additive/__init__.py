@@ -16,7 +16,8 @@ from snakefit.fitting.training import Training
 _MOST_PAIRS = 20
 # The search costs rows × columns², and the solve only rows × terms.
 _SEARCH_ROWS = 10_000
-_FEWEST_KNOTS, _MOST_KNOTS = 6, 40
+# The knots of a curve grow as this power of the rows. The prior, and not their number, keeps it smooth.
+_KNOT_GROWTH, _FEWEST_KNOTS, _MOST_KNOTS = 0.6, 6, 64
 # As a share of the target's range: below any real difference, and above rounding.
 _TIE_BREAK = 1e-11
 
@@ -31,7 +32,7 @@ class Additive(Estimator):
     def fit(self, training: Training, penalty: float = 0.0) -> Fit:
         problem, typed, positions = training.problem, training.design.target, np.flatnonzero(training.fitted)
         read, weights = problem.reader(training.kept_rows), problem.weights(positions)
-        most_knots = int(np.clip(training.n**0.45, _FEWEST_KNOTS, _MOST_KNOTS))
+        most_knots = int(np.clip(training.n**_KNOT_GROWTH, _FEWEST_KNOTS, _MOST_KNOTS))
         axes = [learn_axis(feature, read, most_knots) for feature in training.design.features]
         y = numbers(typed.expr, read)
         low, high = plausible_range(*np.unique(y, return_counts=True))
