@@ -13,6 +13,8 @@ LABELS = Labels(GIVEN, columns=["floor:area", "size [m]"])
         ("w", "Weight (kg)"),
         ("log(w)", "log(Weight)"),
         ("w2", "w2"),
+        ("event(t, s, window=[-4, 3])[-4]", "event time: -4"),
+        ("cut(w, [0, 5, 9])[T.(5,9]]", "cut(Weight, [0, 5, 9]): (5,9]"),
         ("relevel(factor(g), 21)[T.18]", "Group: 18"),
         ("C(`a b`)[T.1]", "Odd: 1"),
         ("bs(w, 4)[1]", "bs(Weight, 4)[1]"),

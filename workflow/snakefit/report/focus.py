@@ -75,7 +75,7 @@ def _fitness(focus: str, model: Overview) -> tuple[bool, bool, int, bool, int]:
 def _answer(focus: str, model: Overview, rivals: int, study: StudyOverview) -> Answer:
     effects, labels = effects_of(focus, model), study.labels
     first, (headline, *others) = effects[0], about(focus, model)
-    subject = _subject(focus, model)
+    subject = _subject("treatment" if first.step == "treatment" else focus, model)
     chosen = f", the one with the most controls among the {rivals} that have this focus" if rivals > 1 else ""
     source = f"This is model `{model.plan.name}`{chosen}."
     if model.absorbed:

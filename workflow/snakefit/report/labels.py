@@ -9,8 +9,10 @@ from snakefit.config.report import Label
 _CODING = re.compile(
     r"(?<![\w.])(?:C|factor|as\.factor|relevel)\((`[^`]*`|[\w.]+)(?:,(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)?\)"
 )
+_EVENT = re.compile(r"(?<![\w.])event\((?:[^()]|\([^()]*\))*\)")
 # A level's brackets close at the end of a factor, so a level may hold brackets and colons of its own.
-_LEVEL = r"\[(?:[TS]\.)?(?P<level>.*?)\](?=:|$)"
+# They follow a name or a call, where those of a list open an argument.
+_LEVEL = r"(?<![ =(,])\[(?:[TS]\.)?(?P<level>.*?)\](?=:|$)"
 
 
 def is_named(term: str, name: str) -> bool:
@@ -53,7 +55,7 @@ class Labels:
         """For a sentence: `Weight`, `log(Weight)`, or `Species: Adelie × Weight`."""
         if term in self._labels:
             return self._labels[term].name or term
-        return self._piece.sub(self._renamed, _uncoded(term))
+        return self._piece.sub(self._renamed, _EVENT.sub("event time", _uncoded(term)))
 
     def unit(self, term: str) -> str:
         """Empty unless this very column or term was given one: log(weight) is not in kg."""

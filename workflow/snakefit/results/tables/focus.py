@@ -70,11 +70,12 @@ def focus_effects(results: Results, variant: Variant) -> Iterator[FocusEffect]:
     coefficients = {row.term: row for _, row in results.table("coefficients", [variant])}
     for focus in variant.settings.focus:
         columns = design.columns_of(focus)
-        averages = [*_after_treatment(focus, columns, results.inference(variant))]
-        averages = averages or [*_averages(focus, columns, results, variant)]
-        own = [_of_column(focus, column, coefficients[design.names[column]], variant) for column in columns]
-        for effect in [*averages, *(effect for effect in own if effect.predictor or not averages)]:
-            yield _with_percentages(effect, design.target.percent_rate)
+        # An event study's single periods have a table of their own.
+        if not (effects := list(_after_treatment(focus, columns, results.inference(variant)))):
+            averages = list(_averages(focus, columns, results, variant))
+            own = (_of_column(focus, column, coefficients[design.names[column]], variant) for column in columns)
+            effects = [*averages, *(effect for effect in own if effect.predictor or not averages)]
+        yield from (_with_percentages(effect, design.target.percent_rate) for effect in effects)
 
 
 def _with_percentages(effect: FocusEffect, rate: float | None) -> FocusEffect:
