@@ -84,4 +84,4 @@ def test_a_terminal_sees_one_line_of_progress_and_only_the_file_asked_for_is_mad
 
 
 def test_run_without_a_study_points_to_init(empty):
-    assert "snakefit init" in empty.run(succeeds=False)
+    assert "snakefit init" in empty.run("-n", succeeds=False)

@@ -24,7 +24,7 @@ def test_names_cannot_lead_out_of_the_results(fresh):
     names = ["../../out", "/out", "..", "a b", "$(touch out)", "{x}", "n" * 300]
     experiments = {name: {"formula": "y ~ x"} for name in names}
     fresh.write(CONFIG, json.dumps({"datasets": {"../up": {"path": "first.csv"}}, "experiments": experiments}))
-    assert fresh.run(succeeds=False).count("names a folder") == len(names) + 1
+    assert fresh.run("-n", succeeds=False).count("names a folder") == len(names) + 1
     assert not (fresh / "results").exists()
 
 

@@ -92,6 +92,16 @@ def test_the_results_of_another_config_file_are_kept():
     assert texts(kept / "report.html", kept / "experiments/a/summary.csv") == ["old", "old"]
 
 
+def test_a_new_folder_goes_again_only_if_nothing_was_made_in_it():
+    for name, made in {"checked": [], "run": ["work/settings/report/a.json"], "shared": ["other.txt"]}.items():
+        results = folder.ResultsFolder(Path(name))
+        results.claim()
+        write("made", *(f"{name}/{file}" for file in made))
+        results.close([])
+        assert Path(name).exists() == bool(made)
+        assert all(Path(name, file).exists() for file in made)
+
+
 def test_a_folder_of_the_users_own_is_not_taken_over():
     write("mine", "thesis/figures/map.png")
     with pytest.raises(SnakefitError, match="thesis holds figures, which snakefit did not write"):

@@ -26,7 +26,7 @@ def module(fresh, monkeypatch):
     """As a module it neither reads nor hashes its data."""
     monkeypatch.chdir(fresh.folder)
     plan = resolve(read_yaml(Path(CONFIG), []), CONFIG, [])
-    return Pipeline(plan, ResultsFolder(Path("results")), as_module=True, only_one_job=True)
+    return Pipeline(plan, ResultsFolder(Path("results")), as_module=True, preload=False)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def experiment(name):
 
 def fingerprints():
     plan = resolve(read_yaml(Path(CONFIG), []), CONFIG, [])
-    return Pipeline(plan, ResultsFolder(Path("results")), as_module=False, only_one_job=False).fingerprints
+    return Pipeline(plan, ResultsFolder(Path("results")), as_module=False, preload=False).fingerprints
 
 
 def test_snakemake_itself_gives_the_same_bytes_in_another_folder_on_one_core_and_reads_each_file_once(fresh, original):

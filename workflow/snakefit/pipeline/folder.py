@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from snakefit.config.plan import Plan
@@ -29,7 +30,7 @@ class ResultsFolder:
         self._work = self.root / "work"
         self.store = self._work / "ahead"
         self._previous, self._unfinished = self._work / "previous", self._work / "unfinished"
-        self._only_checked = not self.root.exists()
+        self._is_new = not self.root.exists()
 
     def writes(self, path: str) -> bool:
         real, root = Path(os.path.realpath(path)), self.root.resolve()
@@ -60,7 +61,6 @@ class ResultsFolder:
 
     def protect(self, outputs: Iterable[str]) -> None:
         """Keep the present version of the outputs that a run is about to replace."""
-        self._only_checked = False
         for name in self._published(outputs):
             if (self.root / name).exists() and not (self._previous / name).exists():
                 link(self.root / name, self._previous / name)
@@ -78,8 +78,11 @@ class ResultsFolder:
 
     def close(self, made: Iterable[str]) -> bool:
         """Put back every earlier result, but for those `made` by a run that succeeded. Tells if there were any."""
-        if self._only_checked:
-            _remove(self.root)
+        if self._is_new and not (self._work / "settings").exists():
+            # No job ran, so the check leaves nothing behind.
+            _remove(self._work)
+            with suppress(OSError):
+                self.root.rmdir()
         for name in self._published(made):
             _remove(self._previous / name)
         for name in _outputs(self._previous):

@@ -26,12 +26,13 @@ class JobFailed(Exception):
 
 
 class Pipeline:
-    def __init__(self, plan: Plan, results: ResultsFolder, as_module: bool, only_one_job: bool) -> None:
+    def __init__(self, plan: Plan, results: ResultsFolder, as_module: bool, preload: bool) -> None:
+        """`preload` pays when this process starts many jobs, as a dry run or a cluster's node does not."""
         self.plan, self.results, self.as_module = plan, results, as_module
         self.experiments = list(plan.experiments)
         self.datasets = list(plan.datasets)
         self.predicting = [name for name, experiment in plan.experiments.items() if experiment.predict]
-        self._preload = not only_one_job
+        self._preload = preload
         self._files = [("datasets", name, "path", dataset.path) for name, dataset in plan.datasets.items()]
         self._files += [("experiments", name, "predict", self.predict_file(name)) for name in self.predicting]
         # In a module, another rule may still have to make the data.

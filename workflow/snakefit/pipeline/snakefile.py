@@ -35,7 +35,9 @@ def load_study(workflow: Any, config: dict[str, Any]) -> Pipeline:
     with _ending_on_mistakes():
         plan = _read_plan(workflow, config if as_module else None)
         results = ResultsFolder(Path(workflow.modifier.pathvars.apply("<results>")))
-        pipeline = Pipeline(plan, results, as_module, only_one_job=not workflow.is_main_process)
+        pipeline = Pipeline(
+            plan, results, as_module, preload=workflow.is_main_process and not workflow.output_settings.dryrun
+        )
         pipeline.check_paths()
         if in_charge:
             _take_charge(workflow, pipeline)
@@ -49,7 +51,7 @@ def run_in_threads(rules: Iterable[Any]) -> None:
     `--force-use-threads` would do the same, but not reach a workflow that uses this one as a module.
     """
     for rule in rules:
-        if rule.is_run and "pipeline." in rule.run_func_src:
+        if rule.is_run and any(call in rule.run_func_src for call in ("pipeline.run(", "pipeline.record(")):
             rule.shellcmd = f"# snakefit {rule.name}"
 
 
