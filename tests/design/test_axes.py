@@ -46,3 +46,9 @@ def test_a_long_column_keeps_its_range_and_its_gaps():
     assert (axis.knots[1], axis.knots[-2]) == (values[3:].min(), values[3:].max())
     assert_allclose(axis.knots[1:-1], np.linspace(0, 1, 10), atol=0.01)
     assert_allclose([axis.shares.sum(), axis.shares[-1]], [1, 3 / 50_000])
+
+
+def test_a_number_that_repeats_like_a_code_has_a_knot_at_every_value():
+    codes = np.arange(200.0) ** 2
+    assert_allclose(axis_of(np.repeat(codes, 5)).knots[1:-1], codes)
+    assert len(axis_of(codes).knots[1:-1]) == 10

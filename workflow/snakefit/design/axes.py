@@ -19,6 +19,8 @@ _REACH = 0.1
 _ABSURD_GAP = 2
 # More rows than this at one end are a part of the data, however far out.
 _ABSURD_ROWS, _ABSURD_SHARE = 5, 0.01
+# A number whose values have this many rows each, such as a code, gets a knot at every one. A byte counts them.
+_REPEATS, _MOST_VALUES = 4, 250
 # To place a few dozen knots.
 _ENOUGH_VALUES = 10_000
 
@@ -100,7 +102,8 @@ def _thinned(distinct: Floats, counts: Integers) -> tuple[Floats, Integers]:
 def _knots(knots: Floats, counts: Integers, most: int) -> Floats:
     """From the distinct values."""
     low, high = knots[0], knots[-1]
-    if len(knots) > most:
+    repeated = len(knots) <= min(_MOST_VALUES, counts.sum() / _REPEATS)
+    if len(knots) > most and not repeated:
         ranks = np.cumsum(counts) - counts / 2
         blend = (1 - _EVEN_SHARE) * (ranks - ranks[0]) / np.ptp(ranks) + _EVEN_SHARE * (knots - low) / (high - low)
         knots = np.unique([low, *np.interp(np.linspace(0, 1, most)[1:-1], blend, knots), high])
