@@ -2,7 +2,7 @@
 
 from snakefit.validation.grid_search import GridSearch
 
-# Fitted to the peak memory of jobs with 1,000 to 10,000 columns: how many copies of the folds' factors are held while
+# Fitted to the peak memory of jobs with 1,000 to 4,000 columns: how many copies of the folds' factors are held while
 # they are stored or loaded, and how many matrices as large as the final factor while a fit is solved and checked.
 _COPIES_OF_FOLDS = 3
 _WORKING_MATRICES = 11
