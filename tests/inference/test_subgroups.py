@@ -20,7 +20,6 @@ COLUMNS = ["estimate", "std_error", "ci_low", "ci_high", "p_value"]
         ("y ~ a", {"outliers": {"rule": "studentized", "threshold": 1.5}}),
         ("y ~ a", {"method": "huber", "errors": {"cluster": "site"}}),
         ("y ~ a", {"method": "quantile", "quantile": 0.3, "errors": {"cluster": "site"}}),
-        ("y ~ a", {"method": "bayesian"}),
     ],
 )
 def test_a_subgroup_is_a_fit_to_its_rows(formula, keys):
@@ -30,7 +29,7 @@ def test_a_subgroup_is_a_fit_to_its_rows(formula, keys):
     assert found.loc[found["level"] == "q", COLUMNS].to_numpy() == pytest.approx(
         expected[COLUMNS].to_numpy(), nan_ok=True
     )
-    assert found["equal_p_value"].isna().all() == (keys.get("method") == "bayesian")
+    assert found["equal_p_value"].between(0, 1).all()
 
 
 def test_independent_means_get_welchs_test():

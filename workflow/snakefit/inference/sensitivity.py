@@ -41,7 +41,7 @@ class _Refit:
 
 
 def sensitivity(inference: Inference, flagged: Integers) -> list[Sensitivity]:
-    if not inference.estimator.least_squares or np.isnan(inference.covariance.sigma):
+    if not inference.estimator.least_squares or inference.variant.costly or np.isnan(inference.covariance.sigma):
         return []
     refits, columns = dict(_refits(inference, flagged)), []
     first = refits["as_fitted"]

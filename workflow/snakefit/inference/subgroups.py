@@ -48,10 +48,7 @@ def subgroups(inference: Inference, name: str) -> Iterator[Subgroup]:
         return
     estimates, sds = np.array([[level.terms.estimate, level.terms.sd] for level in levels]).transpose(1, 2, 0)
     dfs = np.array([level.inference.covariance.df for level in levels])
-    if levels[0].terms.tested:
-        tests = [equality_test(*term, dfs) for term in zip(estimates, sds, _correlations(variant, levels), strict=True)]
-    else:
-        tests = [(0, np.nan, np.nan)] * len(columns)
+    tests = [equality_test(*term, dfs) for term in zip(estimates, sds, _correlations(variant, levels), strict=True)]
     for level in levels:
         rows = zip(columns, level.terms.intervals(), level.terms.p_values().tolist(), tests, strict=True)
         for column, numbers, p_value, test in rows:

@@ -1,10 +1,11 @@
-"""The tables that say how large an effect is, and whether it holds."""
+"""The tables that say how large an effect is, and whether it holds. In a grid, only some methods may take a key."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from snakefit.config.methods import takes
 from snakefit.inference import effect_schemas as rows
 from snakefit.inference.events import event_periods, event_tests
 from snakefit.inference.hypotheses import hypothesis
@@ -20,26 +21,28 @@ if TYPE_CHECKING:
 
 @table("hypotheses", rows.Hypothesis, rule="diagnose")
 def _hypotheses(results: Results, variant: Variant) -> Iterable[rows.Hypothesis]:
-    named = variant.settings.equations.items() if _infers(variant) else ()
+    named = variant.settings.equations.items() if takes(variant.settings.method, "hypotheses") else ()
     return [hypothesis(results.inference(variant), name, equations) for name, equations in named]
 
 
 @table("means", rows.Mean, rule="diagnose")
 def _means(results: Results, variant: Variant) -> Iterable[rows.Mean]:
     compare = variant.settings.compare
-    return means(results.inference(variant), compare) if compare and _infers(variant) else []
+    return means(results.inference(variant), compare) if compare and takes(variant.settings.method, "compare") else []
 
 
 @table("contrasts", rows.Contrast, rule="diagnose")
 def _contrasts(results: Results, variant: Variant) -> Iterable[rows.Contrast]:
     compare = variant.settings.compare
-    return contrasts(results.inference(variant), compare) if compare and _infers(variant) else []
+    return (
+        contrasts(results.inference(variant), compare) if compare and takes(variant.settings.method, "compare") else []
+    )
 
 
 @table("subgroups", rows.Subgroup, rule="diagnose")
 def _subgroups(results: Results, variant: Variant) -> Iterable[rows.Subgroup]:
     by = variant.settings.by
-    return subgroups(results.inference(variant), by) if by and _infers(variant) else []
+    return subgroups(results.inference(variant), by) if by and takes(variant.settings.method, "by") else []
 
 
 @table("events", rows.EventPeriod, rule="diagnose")
@@ -55,8 +58,3 @@ def _event_tests(results: Results, variant: Variant) -> Iterable[rows.EventTest]
 @table("quantiles", rows.QuantileCoefficient, rule="diagnose", selected_only=True)
 def _quantiles(results: Results, variant: Variant) -> Iterable[rows.QuantileCoefficient]:
     return across_quantiles(results.inference(variant))
-
-
-def _infers(variant: Variant) -> bool:
-    """A grid over methods may hold some that do not take these keys."""
-    return variant.estimator.uncertainty is not None and not variant.estimator.learns_basis
