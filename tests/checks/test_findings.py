@@ -250,3 +250,8 @@ def test_sorting_by_a_predictor_does_not_hide_its_curve():
 def test_a_hypothesis_that_cannot_be_tested_is_named():
     study = snakefit.fit(FRAME.assign(twin=FRAME.a), "y ~ a + twin + b", hypotheses={"one": "twin = 0", "two": "b = 0"})
     assert "no p-value for `one`." in message(study, "untested")
+
+
+def test_a_far_off_row_that_drives_up_the_penalty_is_found():
+    frame = FRAME.assign(a=FRAME.a.mask(FRAME.index == 0, 20))
+    assert "sways the choice of λ" in message(snakefit.fit(frame, "y ~ a + b | site", method="ridge"), "dominant_row")

@@ -19,7 +19,8 @@ _SHIFT = 2.0
 # A move of fewer standard errors than this changes no conclusion.
 _FELT = 0.5
 _MOST_SUSPECTS = 500
-_HALF, _CHANCE = 0.5, 0.05
+_TENTH, _HALF, _CHANCE = 0.1, 0.5, 0.05
+_FAR_OFF = 0.2
 _VERIFY = Remedy("verify_rows")
 
 
@@ -110,13 +111,22 @@ def _dominant(residuals: Residuals) -> Iterator[Finding]:
     worst, scored = int(losses.argmax()), int(np.count_nonzero(~np.isnan(predicted)))
     share = losses[worst] / (losses.sum() or 1)
     # Among a few normal errors, one often has over half of the total by chance.
-    if scored > 3 and share > _HALF and scored * betaincc(0.5, (scored - 1) / 2, share) < _CHANCE:
-        row = int(problem.rows[worst]) + 1
-        yield warning(
-            "dominant_row",
-            _VERIFY,
-            rows=[row],
-            share=share,
-            observed=problem.observed()[worst],
-            predicted=predicted[worst],
-        )
+    if scored < 4 or share < _TENTH or scored * betaincc(0.5, (scored - 1) / 2, share) > _CHANCE:
+        return
+    # A far-off row can drive λ up until the fit is too flat for any Cook's distance to show it.
+    steers = variant.tuned and _unshrunk_leverage(residuals, worst) > _FAR_OFF
+    if steers or share > _HALF:
+        values = {
+            "share": share,
+            "observed": problem.observed()[worst],
+            "predicted": predicted[worst],
+            "steers": steers,
+        }
+        yield warning("dominant_row", _VERIFY, rows=residuals.row_numbers(np.array([worst])), **values)
+
+
+def _unshrunk_leverage(residuals: Residuals, position: int) -> float:
+    """Beyond the mean leverage, which is near 1 for every row of a wide table."""
+    training = residuals.variant.training
+    found = training.factor.least_squares
+    return float(np.sum((training.weighted_block(np.array([position]))[0] @ found.root) ** 2) - found.rank / training.n)
