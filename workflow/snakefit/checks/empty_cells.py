@@ -26,6 +26,7 @@ def empty_cells(residuals: Residuals, inference: Inference) -> Iterator[Finding]
         "no_joint_test": estimator.least_squares
         and bool(variant.settings.clusters)
         and np.isnan(inference.overall_f()[0]),
+        "costly": variant.costly,
         "no_likelihood": not estimator.normal_noise,
         "no_influence": not residuals.has_influence,
         "one_df": residuals.fit.rss > 0 and not residuals.testable,

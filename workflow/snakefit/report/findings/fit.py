@@ -11,6 +11,7 @@ _EMPTY = {
     "not_least_squares": "The leave-one-out error and the sums of squares are given only for least squares.",
     "absorbed": "Absorbed effects have no errors of their own, so means and predictions have no confidence interval.",
     "no_joint_test": "The clusters cannot carry a test of all terms at once, so the overall F is empty.",
+    "costly": "With so many columns there is no learning curve or sensitivity table, and coverage is of one fold.",
     "no_likelihood": "This method assumes no distribution of the noise, so it has no likelihood, AIC or BIC.",
     "no_influence": "Studentized residuals and Cook's distances are empty: they need squared loss, "
     "and a model small enough for leverages.",

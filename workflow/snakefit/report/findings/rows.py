@@ -80,8 +80,8 @@ def unseen_level(
 @titled("One row dominates the error")
 def dominant_row(say: Phrases, rows: list[int], share: float, observed: float, predicted: float, steers: bool) -> str:
     return sentences(
-        f"Row {rows[0]} alone makes up {percent(share)} of the validation error: its {say.target} is {number(observed)},",
-        f"and was predicted as {number(predicted)}.",
+        f"Row {rows[0]} alone makes up {percent(share)} of the validation error: its {say.target} is",
+        f"{number(observed)}, and was predicted as {number(predicted)}.",
         "Its predictors are far from the others', so it also sways the choice of λ."
         if steers
         else "The scores say little about the other rows.",
