@@ -172,3 +172,8 @@ def test_a_long_tables_sensitivity_takes_a_sample_that_holds_every_level(monkeyp
     assert huber["ci_low"].notna().all()
     assert huber.loc["c", "ci_low"] < 0 < table.loc[("as_fitted", "c"), "ci_low"]
     assert not huber[["sign_changed", "significance_changed"]].any(axis=None)
+
+
+def test_residuals_that_are_all_alike_give_a_quantile_no_errors():
+    frame = pd.DataFrame({"y": [2.5, 1, 1, 1, 2.5, 2.5, 2.5]})
+    assert np.isnan(numbers(frame, "y ~ 1", "std_error", method="quantile")).all()

@@ -47,13 +47,11 @@ class Quantile(Estimator):
             scores = roots * np.sqrt(tau * (1 - tau))
         else:
             scores = roots * np.select([residuals > 0, residuals < 0], [tau, tau - 1])
-        on_fit = np.count_nonzero(residuals == 0)
-        too_few = fit.n * min(tau, 1 - tau) < fit.edf or fit.n - on_fit < 2
+        too_few = fit.n * min(tau, 1 - tau) < fit.edf
         # With ties across a whole interval, as in a target with few values, the estimate jumps and is not normal.
-        tied = on_fit - fit.edf > _INTERVAL * np.sqrt(fit.n * tau * (1 - tau))
-        if too_few or tied:
-            return Equations(scores, np.ones(fit.n), np.nan)
-        return Equations(scores, roots * densities(whitened_columns(training, fit.root), residuals, tau, roots), None)
+        tied = np.count_nonzero(residuals == 0) - fit.edf > _INTERVAL * np.sqrt(fit.n * tau * (1 - tau))
+        found = None if too_few or tied else densities(whitened_columns(training, fit.root), residuals, tau, roots)
+        return Equations(scores, np.ones(fit.n), np.nan) if found is None else Equations(scores, roots * found, None)
 
     def _tau(self, training: Training) -> float:
         """The left side's quantile, which is the opposite one where it falls with the target, as 1 / y does."""

@@ -17,15 +17,24 @@ _FEWEST_ROWS = 3
 _DRAWN = 0.25
 # Sizes beyond this quantile are cut, so that a wild row does not set the spread.
 _WILD = 0.98
+# A window narrower than this share of the spread holds only ties.
+_NO_WINDOW = 1e-9
 
 
-def densities(x: Columns, residuals: Floats, tau: float, roots: Floats) -> Floats:
-    """Of the `residuals`, which are exactly zero on the fit. The rows of the orthonormal `x` hold these `roots`."""
+def densities(x: Columns, residuals: Floats, tau: float, roots: Floats) -> Floats | None:
+    """Of the `residuals`, which are exactly zero on the fit, or None if they are too alike to tell.
+
+    `x` is orthonormal, and its rows were multiplied by the `roots` of their weights.
+    """
     leverage, on_fit = x.quadratic(), residuals == 0
     spread = _spread(x, residuals, roots, leverage)
+    if on_fit.all() or not spread.all():
+        return None
     reach = _hall_sheather(tau, x.n)
     low, high = max(tau - reach, tau / 10), min(tau + reach, 1 - (1 - tau) / 10)
     window = np.ptp(np.quantile((residuals / spread)[~on_fit], [low, high]))
+    if window <= _NO_WINDOW:
+        return None
     widths = _KERNEL_SHARE * window * spread * np.hypot(1, _FEWEST_ROWS * leverage / (high - low))
     found = np.exp(-((residuals / widths) ** 2) / 2) / (widths * np.sqrt(2 * np.pi))
     found[on_fit] *= 1 - (1 - _DRAWN) * x.width / max(int(on_fit.sum()), x.width, 1)

@@ -1,4 +1,4 @@
-"""The tables that say how large an effect is, and whether it holds. In a grid, only some methods may take a key."""
+"""The tables that say how large an effect is, and whether it holds."""
 
 from __future__ import annotations
 
