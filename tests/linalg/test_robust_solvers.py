@@ -95,3 +95,10 @@ def test_tukey_agrees_with_scipy(means, df):
 
 def test_tukey_keeps_its_digits_far_in_the_tail():
     assert tukey_p_values(np.array([12.0]), 2, 54) == pytest.approx(2 * t.sf(12, 54), rel=1e-6, abs=0)
+
+
+def test_a_huber_scale_that_only_creeps_towards_zero_gets_there():
+    x, y = np.full((3, 1), 3**-0.5), np.array([0, 0, 1e6])
+    found = solve_huber(blocks(x), y, y @ x)
+    assert (found.converged, found.scale) == (True, 0)
+    assert found.theta == pytest.approx([0], abs=1e-6)

@@ -23,7 +23,7 @@ class Huber(Estimator):
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations:
         limit = CLIP * (fit.scale or 0.0)
         scores, slopes = np.clip(residuals, -limit, limit), (np.abs(residuals) <= limit).astype(float)
-        if not limit or not fit.df:
+        if not limit or not fit.df or slopes.sum() < 2:
             return Equations(scores, slopes, np.nan)
         # Huber's correction for few rows, as in MASS.
         inside = slopes.mean()

@@ -16,7 +16,8 @@ _SETTLED = 1e-8
 _NEWTON = 1e-3
 # The share of the target's typical size below which a residual is rounding.
 _ROUNDING = 1e-13
-_MOST_STEPS = 500
+# After this many steps, a scale that keeps its direction takes longer strides.
+_PATIENCE, _MOST_STEPS = 30, 500
 
 
 @dataclass
@@ -33,17 +34,21 @@ def solve_huber(x: Columns, y: Floats, theta: Floats) -> Solution:
     """From `theta`, with the scale estimated anew after every step."""
     residuals, noise = y - x.times(theta), _ROUNDING * typical_size(y)
     scale, last_move, pace = _scale(residuals), 0.0, 1.0
-    for _ in range(_MOST_STEPS):
+    for step in range(_MOST_STEPS):
         if scale <= noise:
             return Solution(theta, residuals, 0.0, True)
-        change, fitted = _descend(x, residuals, CLIP * scale)
+        gradient, change, fitted = _descend(x, residuals, CLIP * scale)
         theta, residuals = theta + change, residuals - fitted
         move = _scale(residuals) - scale
-        if max(np.abs(fitted).max(), abs(move)) <= _SETTLED * scale + noise:
+        # Where the loss is flat, rounding moves the fit for ever, and only the gradient vanishes.
+        unsettled = min(np.abs(fitted).max(), np.abs(gradient).max(initial=0))
+        if max(unsettled, abs(move)) <= _SETTLED * scale + noise:
             return Solution(theta, residuals, scale + move, True)
-        # On few rows the scale can swing between two values for ever.
+        # On few rows the scale can swing between two values for ever, or creep.
         if move * last_move < 0 and 2 * abs(move) > abs(last_move):
             pace /= 2
+        elif step > _PATIENCE and move * last_move > 0:
+            pace = min(1.5 * pace, max(scale / abs(move) / 2, 1))
         else:
             pace = min(1.2 * pace, 1)
         scale, last_move = scale + pace * move, move
@@ -54,8 +59,11 @@ def _scale(residuals: Floats) -> float:
     return float(np.median(np.abs(residuals), overwrite_input=True)) / _NORMAL_MAD
 
 
-def _descend(x: Columns, residuals: Floats, limit: float) -> tuple[Floats, Floats]:
-    """The changes in θ and in the fitted values. Newton's step may raise the loss; reweighted least squares cannot."""
+def _descend(x: Columns, residuals: Floats, limit: float) -> tuple[Floats, Floats, Floats]:
+    """The gradient, and the changes in θ and in the fitted values.
+
+    Newton's step is tried first. It may raise the loss, which the last resort, reweighted least squares, cannot.
+    """
     scores = np.clip(residuals, -limit, limit)
     gradient, weights = x.sums(scores), limit / np.maximum(np.abs(residuals), limit)
     for share in (_NEWTON, np.sqrt(_NEWTON), 1):
@@ -68,4 +76,4 @@ def _descend(x: Columns, residuals: Floats, limit: float) -> tuple[Floats, Float
         after = np.clip(residuals - fitted, -limit, limit)
         if (after - scores) @ (residuals - (after + scores) / 2) <= after @ fitted:
             break
-    return change, fitted
+    return gradient, change, fitted
