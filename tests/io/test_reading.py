@@ -55,6 +55,7 @@ def test_layouts_give_the_clean_table(read, text):
     [
         ("Title\n\ny\n1\n2\n", {"y": [1, 2]}),
         ("g\na b\nc d\n", {"g": ["a b", "c d"]}),
+        ('x\n1\n""\n\n2\n', {"x": [1, None, 2]}),
         ("x,g\nNA,a\n", {"x": [None], "g": ["a"]}),
         ("Title\n\ng,h\na,b\nc,d\n", {"g": ["a", "c"], "h": ["b", "d"]}),
         (",y\na,1\nb,2\nc,3\n", {"y": [1, 2, 3]}),

@@ -154,7 +154,7 @@ def test_levels_that_are_no_dates(column, cells):
 
 
 def test_durations_count_days(column):
-    assert column(["30:00:00", "0:45:00", "-6:00:00"]) == [1.25, 1 / 32, -0.25]
+    assert column(["30:00:00", "0:45:00", "-6:00:00", "1 days 06:00:00"]) == [1.25, 1 / 32, -0.25, 1.25]
 
 
 def test_the_century_is_never_guessed(column):

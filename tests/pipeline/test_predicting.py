@@ -112,6 +112,6 @@ def test_a_loaded_model_remembers_how_its_table_was_read(predict):
     training = FRAME.assign(a=FRAME["a"].map("{:.4f}".format).str.replace(".", ","))
     new = pd.DataFrame({"a": ["1,234", "-99", "1,234"], "g": ["p", "p", "?"]})
     found, _ = predict("y ~ a + g", new, training=training, missing=["-99", "?"])
-    expected = smf.ols("y ~ a + g", FRAME.round({"a": 4})).fit().predict({"a": [1.234], "g": ["p"]})[0]
+    expected = smf.ols("y ~ a + g", FRAME.round({"a": 4})).fit().predict(pd.DataFrame({"a": [1.234], "g": ["p"]}))[0]
     assert_allclose(found["fit"], [expected, np.nan, np.nan])
     assert list(found["reason"][1:]) == ["a is missing", "g is missing"]

@@ -11,12 +11,13 @@ from snakefit.io.spelled import INVISIBLE
 
 SAMPLE_ROWS = 100
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,'\s/:-]*([eE][-+]?\d+)?[)%€]?")
+_INVISIBLE = re.compile(INVISIBLE)
 _YEAR = re.compile(r"(19|20)\d\d")
 _COLUMNS_JUDGED = 200
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", re.sub(INVISIBLE, "", text)).strip()
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
 
 
 def find_header(raw_rows: list[list[str]], options: Read) -> tuple[list[str], int]:
@@ -24,7 +25,7 @@ def find_header(raw_rows: list[list[str]], options: Read) -> tuple[list[str], in
     rows = {
         index: [tidy(cell) for cell in row[:_COLUMNS_JUDGED]]
         for index, row in enumerate(raw_rows)
-        if index >= (options.skip_rows or 0) and tidy("".join(row))
+        if index >= (options.skip_rows or 0) and any(map(tidy, row))
     }
     if not rows:
         below_skipped = " below `skip_rows`" if options.skip_rows else ""

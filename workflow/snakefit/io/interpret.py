@@ -127,7 +127,7 @@ class Interpreter:
         return column, relabelled(values, self.rule.value_labels, self.rule)
 
     def _durations(self) -> tuple[Column, Values] | None:
-        if not self._any(r"^-?\d+:"):
+        if not self._any(r"\d:\d\d:"):
             return None
         days = parse_durations(self.cells.labels).to_numpy()
         return self._typed("number", days) if self._share(days) >= 0.5 else None

@@ -72,9 +72,9 @@ def parse_truths(cells: pl.Series) -> pl.Series:
 
 
 def parse_durations(cells: pl.Series) -> pl.Series:
-    """Days, from hours, minutes and seconds such as 26:30:00."""
-    sign, hours, minutes, seconds = cells.str.extract_groups(
-        r"^(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$"
-    ).struct.unnest()
-    days = (3600 * hours.cast(pl.Float64) + 60 * minutes.cast(pl.Float64) + seconds.cast(pl.Float64)) / 86_400
-    return days.zip_with((sign == "").fill_null(True), -days)
+    """Days, from a spreadsheet's 26:30:00 or pandas' 1 days 02:30:00."""
+    pattern = r"^(?:(-?\d+) days? \+?)?(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$"
+    days, sign, *clock = cells.str.extract_groups(pattern).struct.unnest()
+    hours, minutes, seconds = (part.cast(pl.Float64) for part in clock)
+    time = (3600 * hours + 60 * minutes + seconds) / 86_400
+    return days.cast(pl.Float64).fill_null(0) + time.zip_with((sign == "").fill_null(True), -time)

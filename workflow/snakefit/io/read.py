@@ -78,7 +78,8 @@ class _Reader:
             if plain.filled or self._cells.names[key]:
                 self._columns[key] = Column(plain.kind or "number", rule=rule)
         # pandas and R save their row labels as a first column with no name.
-        if not self._cells.names["0"] and self._columns.pop("0", None):
+        if not self._cells.names["0"] and "0" in self._columns:
+            del self._columns["0"]
             facts["ignored"] = "the first column, which has no name"
         return Layout(self._dataset.path, self._n_rows, self._named_columns(), facts, read=self._cells.options)
 

@@ -16,6 +16,7 @@ from snakefit.errors import SnakefitError, shortened
 from snakefit.io.cells import LayoutError
 
 _LONGEST_CELL = 1 << 24
+_WIDE = 1000
 _WORD = re.compile(r'"(?:[^"]|"")*"|\S+')
 
 
@@ -38,10 +39,12 @@ class Splitter:
     width: int = 0
     header: str = ""
 
-    def sample(self, block: Block) -> tuple[list[list[str]], list[int]]:
-        """The rows, and for each the number of lines above it."""
-        rows, ends = [], [0]
+    def sample(self, block: Block, least: int) -> tuple[list[list[str]], list[int]]:
+        """The rows, and for each the number of lines above it. Of very wide rows, the `least` number will do."""
+        rows, ends = list[list[str]](), [0]
         for row, lines in self._rows(block):
+            if len(rows) >= least and len(row) > _WIDE:
+                break
             rows.append(row)
             ends.append(ends[-1] + len(lines))
         return rows, ends
@@ -146,7 +149,10 @@ def frame_of(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:
 def filled_rows(frame: pl.DataFrame, width: int, rows_above: int = 0) -> pl.DataFrame:
     """The rows that are not empty. One with more than `width` cells is refused."""
     first = frame.to_series()
-    if first.has_nulls() or (first.dtype == pl.String and (first.str.strip_chars() == "").any()):
+    if width == 1:
+        # Programs write "" for the missing value of a lone column, to tell it from an empty line.
+        frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    elif first.has_nulls() or (first.dtype == pl.String and (first.str.strip_chars() == "").any()):
         filled = pl.col(pl.String).str.strip_chars().fill_null("") != "", pl.col(pl.Float64).is_not_null()
         frame = frame.filter(pl.any_horizontal(*filled))
     if spare := [cells for cells in frame[:, width:] if cells.count()]:

@@ -44,7 +44,7 @@ def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
     with _opened(path, encoding) as (file, _):
         head = _block(file, 1, lines=skipped + SAMPLE_ROWS)
     separator = _named_separator(options.separator) if options.separator else _detect_separator(head, skipped)
-    rows, ends = Splitter(separator).sample(head)
+    rows, ends = Splitter(separator).sample(head, skipped + SAMPLE_ROWS // 5)
     names, first_row = find_header(rows, options)
     start, lines = ends[first_row], [*head.text.split("\n"), ""]
     if not options.names and has_row_labels(names, rows[first_row:], lines[start], separator):
@@ -90,7 +90,7 @@ def _telling(start: bytes) -> bytes:
         return start
     lines = itertools.islice(itertools.filterfalse(bytes.isascii, start.splitlines()), _DETECTION_LINES)
     cells = (cell for line in lines for cell in re.split(b'[,;\t"]', line))
-    return b" ".join(dict.fromkeys(itertools.filterfalse(bytes.isascii, cells)))
+    return b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
 
 
 def _detect_separator(head: Block, skipped: int) -> str:

@@ -119,7 +119,7 @@ class Candidate:
         if self.kind == "text" or len(x) < 10 or not np.ptp(x) or not np.ptp(y) or TIME_NAME.fullmatch(self.name):
             return None
         ranks = [np.searchsorted(np.sort(values), values) for values in (x, y)]
-        correlation = max(np.corrcoef(x, y)[0, 1], np.corrcoef(*ranks)[0, 1], key=abs)
+        correlation = max((np.asarray(np.corrcoef(one, other))[0, 1] for one, other in ((x, y), ranks)), key=abs)
         return float(correlation) if abs(correlation) >= _NEAR_COPY and self.kind != "date" else None
 
     @property
@@ -165,4 +165,4 @@ class Candidate:
         # Two series that both just rise through the file, such as a year and a total, are no copies.
         in_file_order = len(set(np.sign(np.diff(x))) - {0}) == 1
         timely = self.kind == "date" or TIME_NAME.fullmatch(self.name)
-        return abs(steps.sum()) == np.count_nonzero(steps) >= 20 and not (in_file_order and timely)
+        return bool(abs(steps.sum()) == np.count_nonzero(steps) >= 20 and not (in_file_order and timely))
