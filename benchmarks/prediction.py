@@ -39,7 +39,8 @@ def study(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> pd.DataFrame:
 
 def additive(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> np.ndarray:
     """One fit: normal intervals need no folds."""
-    fitted = snakefit.fit(x.assign(target=y), "target ~ .", method="additive", intervals="normal")
+    table = pd.concat([x, y.rename("target")], axis=1)
+    fitted = snakefit.fit(table, "target ~ .", method="additive", intervals="normal", categorical=text_columns(x))
     return fitted.predict(new)["fit"].to_numpy()
 
 
