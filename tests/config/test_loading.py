@@ -156,6 +156,8 @@ def test_all_mistakes_are_reported_together_with_their_lines(load):
         (experiment("folds: 5"), "`validation: {folds: ...}` in the dataset"),
         (experiment("filter: x > 0"), "a key of a dataset"),
         (experiment("compare: g"), "with the keys levels and within"),
+        (experiment("method: bayesian, by: g"), "`by` does nothing without"),
+        (experiment("weights: [1, 2]"), "name of a column"),
         (experiment("level: 95"), "above 0 and below 1"),
         (experiment("outliers: {rule: cooks, alpha: 0.1}"), "`alpha` does nothing"),
         (experiment("errors: {cluster: a, hac: 2}"), "either"),

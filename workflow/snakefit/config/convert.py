@@ -131,6 +131,8 @@ def _value(annotation: Any, node: Node, key: Text, problems: list[str]) -> objec
         if isinstance(first, inspect.LiteralType) and isinstance(value, str):
             unsupported = UNSUPPORTED.get(value.lower()) if key == "method" else None
             advice = unsupported or suggestion(value, map(str, first.values))
+        elif key == "weights":
+            advice = "It takes the name of a column, not its values."
         elif isinstance(first, inspect.StructType):
             advice = f"It takes a mapping, with the keys {listing(field.encode_name for field in first.fields)}."
         elif isinstance(value, list) and not any(isinstance(option, inspect.VarTupleType) for option in options):

@@ -8,8 +8,8 @@ Method = Literal["ols", "ridge", "lasso", "elastic_net", "bayesian", "additive",
 ABSORBED, DESCENT, PINV = "absorbed effects", "descent solvers", "pseudo-inverse"
 IMPUTATION, OWN_BASIS = "imputation", "own basis"
 
-_TESTS = {"hypotheses", "compare", "by"}
-_ERRORS = {"errors", "anova", *_TESTS}
+_TESTS = {"hypotheses", "compare"}
+_ERRORS = {"errors", "anova", "by", *_TESTS}
 _SHRINKAGE = {"standardize", "penalize_intercept"}
 _PENALTY = {"lambda", "outliers", DESCENT, ABSORBED, *_SHRINKAGE}
 _TAKES: dict[Method, set[str]] = {

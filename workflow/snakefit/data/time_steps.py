@@ -11,7 +11,18 @@ from snakefit.data.levels import distinct
 from snakefit.errors import SnakefitError
 from snakefit.io.table import Coded, Rows, Table
 
-Clock: TypeAlias = Literal["plain", "months", "working days", "yyyymm"]
+Clock: TypeAlias = Literal["plain", "days", "months", "working days", "yyyymm", "yyyyq", "yyyy.q", "yyyy.mm"]
+
+# Numbers that spell a year and its period, such as 202412 or 2024.4: the year's place, the period's, and how many.
+_PERIODS: dict[Clock, tuple[int, float, int]] = {
+    "yyyymm": (100, 1, 12),
+    "yyyyq": (10, 1, 4),
+    "yyyy.q": (1, 0.1, 4),
+    "yyyy.mm": (1, 0.01, 12),
+}
+_FIRST_YEAR, _LAST_YEAR = 1500, 2500
+# Enough to undo the rounding of a decimal fraction to binary.
+_DECIMALS = 6
 
 # The usual spacing is this quantile of the gaps: low enough to pass over holes, high enough to ignore a few odd times.
 _USUAL_QUANTILE = 0.25
@@ -36,13 +47,16 @@ class Spacing(msgspec.Struct, frozen=True):
         return cls(clock, float(gaps[np.round(gaps / usual) == 1].mean()))
 
     def readings(self, times: Floats) -> Floats:
+        if self.clock in _PERIODS:
+            years, periods = _years_and_periods(times, self.clock)
+            return _PERIODS[self.clock][2] * years + periods
         match self.clock:
+            case "days":
+                return _as_days(times)
             case "months":
-                return dates.months_since_1970(times)
+                return dates.months_since_1970(_as_days(times))
             case "working days":
-                return dates.working_days_since_1970(times)
-            case "yyyymm":
-                return 12 * (times // 100) + times % 100
+                return dates.working_days_since_1970(_as_days(times))
         return times
 
     def gaps(self, ordered: Floats) -> Integers:
@@ -78,9 +92,26 @@ def _date_clock(days: Floats) -> Clock:
     if np.any(gaps % gaps.min()) and np.diff(dates.months_since_1970(days)).all():
         return "months"
     daily = np.diff(np.floor(days)).all() and np.quantile(gaps, _USUAL_QUANTILE, method="lower") < 2
-    return "working days" if daily and dates.weekday(days).max() <= 5 else "plain"
+    return "working days" if daily and dates.weekday(days).max() <= 5 else "days"
 
 
 def _number_clock(times: Floats) -> Clock:
-    in_range = 1500_00 < times[0] < times[-1] < 2500_00
-    return "yyyymm" if in_range and np.isin(times % 100, np.arange(1, 13)).all() else "plain"
+    for clock, (place, _, count) in _PERIODS.items():
+        in_range = _FIRST_YEAR * place < times[0] and times[-1] < _LAST_YEAR * place
+        if in_range and np.isin(_years_and_periods(times, clock)[1], np.arange(1, count + 1)).all():
+            return clock
+    days = _as_days(times)
+    return _date_clock(days) if np.all(days != times) else "plain"
+
+
+def _years_and_periods(times: Floats, clock: Clock) -> tuple[Floats, Floats]:
+    year_place, period_place, _ = _PERIODS[clock]
+    return times // year_place, np.round(times % year_place / period_place, _DECIMALS)
+
+
+def _as_days(times: Floats) -> Floats:
+    """Numbers such as 20241231 become the dates that they spell. No count of days since 1970 is that large."""
+    year, month, day = times // 10_000, times // 100 % 100, times % 100
+    is_date = (year >= _FIRST_YEAR) & (year < _LAST_YEAR) & np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))
+    months = np.where(is_date, 12 * (year - 1970) + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    return np.where(is_date, months.astype("datetime64[D]").astype(np.int64) + day - 1, times)

@@ -66,7 +66,7 @@ class Term(Part):
 
 
 class Spacing(Part):
-    clock: Literal["plain", "months", "working days", "yyyymm"]
+    clock: Literal["plain", "days", "months", "working days", "yyyymm", "yyyyq", "yyyy.q", "yyyy.mm"]
     size: float
 
 
