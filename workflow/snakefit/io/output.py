@@ -1,6 +1,7 @@
 """Result tables as files: full precision, empty cells where undefined, and text that no spreadsheet will run."""
 
 import csv
+import io
 import itertools
 import math
 import re
@@ -87,7 +88,9 @@ def _stream_parquet(file: IO[bytes], blocks: Iterable[Block]) -> None:
 
 def stream_csv(file: IO[bytes], blocks: Iterable[Block]) -> None:
     for index, block in enumerate(blocks):
-        _frame(block, for_csv=True).write_csv(file, include_header=not index)
+        # Python does the writing, since Polars would hide a closed pipe among other errors.
+        _frame(block, for_csv=True).write_csv(text := io.BytesIO(), include_header=not index)
+        file.write(text.getbuffer())
 
 
 def _frame(block: Block, for_csv: bool) -> "pl.DataFrame":
