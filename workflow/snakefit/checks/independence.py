@@ -7,7 +7,7 @@ from scipy.special import fdtrc
 
 from snakefit.checks import remedies
 from snakefit.checks.finding import ALPHA, Check, Finding, Remedy, finding
-from snakefit.checks.residuals import Residuals
+from snakefit.checks.residuals import LEAST_REST, Residuals
 from snakefit.checks.structure import CORRELATION_IN_FILE, Series
 from snakefit.linalg.absorb import is_nested
 
@@ -18,6 +18,8 @@ _CORRELATION_IN_TIME = 0.2
 _CLEAR, _CLEAR_ROBUST = 3, 2
 _PERSISTENT = 0.85
 _FEWEST_PAIRS = 10
+# A floor for 1 − ρ², so that a random walk asks for a finite number of lags.
+_LEAST_INNOVATION = 1e-6
 
 
 def independence(residuals: Residuals) -> Check:
@@ -44,7 +46,7 @@ def _within(residuals: Residuals, group: str) -> Check:
     between, df = totals**2 @ (1 / sizes), (len(sizes) - 1, len(errors) - len(sizes))
     if min(df) < 1:
         return Check(obstacle="no_neighbours")
-    within, effect = max(errors @ errors - between, 1e-16 * between), totals @ totals / (errors @ errors)
+    within, effect = max(errors @ errors - between, LEAST_REST * between), totals @ totals / (errors @ errors)
     if effect < _DESIGN_EFFECT or fdtrc(*df, between / df[0] / (within / df[1])) > ALPHA:
         return Check()
     state = None if not residuals.has_errors else "allowed" if _clustered(residuals, group) else "independent"
@@ -94,7 +96,7 @@ def _sorted_by_target(residuals: Residuals) -> bool:
 def _lags(series: Series, correlation: float) -> int:
     """Andrews' (1991) choice for Bartlett's weights and an AR(1), up to a third of the series."""
     length = int(series.lengths.max())
-    strength = 2 * abs(correlation) / max(1 - correlation**2, 1e-6)
+    strength = 2 * abs(correlation) / max(1 - correlation**2, _LEAST_INNOVATION)
     return max(min(round(1.1447 * (strength**2 * length) ** (1 / 3)), length // 3, 10_000), 1)
 
 

@@ -79,14 +79,17 @@ def _model(variant: Variant) -> str:
 
 
 def applied(variant: Variant) -> list[Idea]:
-    settings, design = variant.settings, variant.design
+    settings, design, estimator = variant.settings, variant.design, variant.exact
     lags = None if isinstance(settings.errors, str) else settings.errors.hac
     of_any_model = {
         "log_target": design.target.log_rate,
         "plain_target": not design.target.curves,
         "impute": settings.imputes,
         "less_penalty": variant.tuned and settings.select == "min",
-    } | {code: settings.method == method for code, method in _METHODS.items()}
+        "additive": estimator.learns_basis,
+        "least_squares": estimator.least_squares,
+        "ridge": estimator.tuned and not estimator.sparse,
+    }
     of_this_model = {
         "robust_errors": settings.errors != "classical",
         "cluster": settings.clusters,
@@ -96,5 +99,5 @@ def applied(variant: Variant) -> list[Idea]:
     }
     ideas = [(code, "") for code, used in of_any_model.items() if used]
     ideas += [(code, _model(variant)) for code, used in of_this_model.items() if used]
-    curved = design.variables if variant.estimator.learns_basis else sorted(curved_columns(design))
+    curved = design.variables if estimator.learns_basis else sorted(curved_columns(design))
     return ideas + [("curve", column) for column in curved]

@@ -14,6 +14,8 @@ from snakefit.io.table import Rows
 from snakefit.linalg import influence
 from snakefit.validation.variant import Variant
 
+# The least share of a sum of squares that counts as unexplained, so that an exact pattern has a finite F.
+LEAST_REST = 1e-16
 # An exact solver leaves a row that it passes through less than this share of the mean residual.
 _ON_THE_FIT = 1e-9
 # A learnt basis has up to a thousand columns, and its leverages cost rows × columns²: about a second at this much.
@@ -104,7 +106,8 @@ class Residuals:
 
     @cached_property
     def _sides(self) -> Floats:
-        return np.sign(self.residual) * (np.abs(self.residual) > _ON_THE_FIT * np.abs(self.residual).mean())
+        sizes = np.abs(self.residual)
+        return np.where(sizes > _ON_THE_FIT * sizes.mean(), np.sign(self.residual), 0.0)
 
     @property
     def tied(self) -> bool:

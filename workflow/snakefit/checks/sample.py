@@ -8,7 +8,7 @@ from scipy.special import chdtrc, fdtrc
 
 from snakefit.arrays import Floats, Integers
 from snakefit.checks.finding import ALPHA
-from snakefit.checks.residuals import Residuals
+from snakefit.checks.residuals import LEAST_REST, Residuals
 from snakefit.checks.structure import CORRELATION_IN_FILE
 from snakefit.data.evaluate import numbers
 from snakefit.data.expressions import Expr
@@ -23,6 +23,8 @@ _MANY_LEVELS = 1000
 _ROBUST_ALPHA = 0.02
 # A direction that keeps less than this share of the added columns' length is rounding.
 _SPANNED = 1e-6
+# A predictor that varies by less than this share of its size is constant but for rounding.
+_CONSTANT = 1e-12
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Sample:
             if (gaps := np.isnan(values)).any() and not gaps.all():
                 values = np.where(gaps, np.median(values[~gaps]), values)
             found[expr] = values
-        return {key: values for key, values in found.items() if np.ptp(values) > 1e-12 * np.abs(values).max()}
+        return {key: values for key, values in found.items() if np.ptp(values) > _CONSTANT * np.abs(values).max()}
 
     @cached_property
     def _units(self) -> Integers | None:
@@ -97,7 +99,7 @@ class Sample:
         along = errors @ basis
         explained, rest = float(along @ along), errors - basis @ along
         dependence = self._dependence(basis @ along, errors, rest)
-        statistic = explained / count / max(rest @ rest, 1e-16 * total) * (df - count)
+        statistic = explained / count / max(rest @ rest, LEAST_REST * total) * (df - count)
         robust = np.linalg.lstsq(basis * errors[:, None], np.ones(self.n))[0] @ along
         p_values = fdtrc(count, df - count, statistic / dependence), chdtrc(count, robust / dependence)
         return Gain(explained / total, *map(float, p_values))

@@ -9,6 +9,9 @@ from snakefit.checks.finding import Finding, Remedy, finding, warning
 from snakefit.checks.residuals import Residuals
 from snakefit.validation.variant import Variant
 
+# A prediction that passes a binary target's value by less than this share of their gap is at that value.
+_ROUNDING = 1e-9
+
 
 def no_noise(variant: Variant) -> Iterator[Finding]:
     fit = variant.fit()
@@ -28,7 +31,7 @@ def binary(residuals: Residuals) -> Iterator[Finding]:
         return
     variant, (low, high) = residuals.variant, values
     predicted = variant.predictor.target.undo(residuals.fitted)
-    margin = 1e-9 * (high - low)
+    margin = _ROUNDING * (high - low)
     classical = residuals.has_errors and variant.estimator.fits_mean and variant.settings.errors == "classical"
     trimmed, robust_loss = variant.problem.n - residuals.fit.n, not variant.estimator.normal_noise
     yield finding(
@@ -47,12 +50,8 @@ def binary(residuals: Residuals) -> Iterator[Finding]:
 
 
 def undoing(residuals: Residuals) -> Iterator[Finding]:
-    variant, fitted, errors = (
-        residuals.variant,
-        residuals.fitted,
-        residuals.residual[residuals.variant.training.kept_rows],
-    )
-    target = variant.predictor.target
+    variant, fitted = residuals.variant, residuals.fitted
+    target, errors = variant.predictor.target, residuals.residual[variant.training.kept_rows]
     if not target.curves:
         return
     if not np.isfinite(target.undo(np.array([fitted.min() + errors.min(), fitted.max() + errors.max()]))).all():
