@@ -20,6 +20,13 @@ def test_mistakes_come_together_with_their_lines_before_any_job(finished, origin
     assert finished.results() == original.results()
 
 
+def test_a_misspelt_term_of_a_paper_table_is_refused_before_any_job(finished):
+    finished.edit("title: Tiny", "title: Tiny, tables: {t: {models: [line, lasso], keep: [x, z], drop: [intercpt]}}")
+    output = finished.run(succeeds=False)
+    assert "`drop` lists 'intercpt', which none of the table's models has. Did you mean 'Intercept'?" in output
+    assert "Running" not in output
+
+
 def test_names_cannot_lead_out_of_the_results(fresh):
     names = ["../../out", "/out", "..", "a b", "$(touch out)", "{x}", "n" * 300]
     experiments = {name: {"formula": "y ~ x"} for name in names}

@@ -132,7 +132,7 @@ def test_aics_stand_side_by_side_only_on_the_same_rows(study):
 def test_the_methods_give_the_folds_that_ran_and_what_was_filled(study):
     paragraphs = {text.split()[1]: text for text in (study.folder / "paper/methods.md").read_text().split("\n\n")}
     assert "3-fold cross-validation, keeping each g whole" in paragraphs["groups"]
-    assert "Missing values in 1 predictor were imputed" in paragraphs["gaps"]
+    assert "For filling, missing values in 1 predictor were imputed" in paragraphs["gaps"]
     assert "-fold" not in paragraphs[r"one\_row"]
 
 

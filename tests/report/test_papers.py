@@ -85,7 +85,7 @@ def test_the_page_shows_what_the_run_wrote(results):
 def test_the_methods_mention_only_what_ran(results):
     methods = (results / "paper/methods.md").read_text()
     assert "State (48 levels) and Year (7 levels)" in methods
-    assert "clustered by State (48 clusters)" in methods
+    assert methods.count("clustered by State (48 clusters)") == 1
     assert not re.search("outlier|λ|transform|imput|Tukey|Wald", methods)
 
 

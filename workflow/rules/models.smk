@@ -5,6 +5,7 @@ rule design:
     output:
         stages("design"),
         f"{EXPERIMENT_WORK}/megabytes",
+        f"{EXPERIMENT_WORK}/terms.json",
     log:
         "<results>/logs/design/{experiment}.log",
     localrule: FIRST_JOBS_ARE_LOCAL

@@ -12,6 +12,8 @@ from snakefit.config.plan import ExperimentPlan, Manifest
 from snakefit.config.report import Report
 from snakefit.pipeline.columns import Needs
 
+DISK_REMEDY = "Free some space or fix the permissions, and run again."
+
 
 class Settings(msgspec.Struct, omit_defaults=True):
     """All that one group of jobs depends on. Their settings file is named after its hash, so any change reruns them."""

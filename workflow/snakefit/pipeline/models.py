@@ -50,6 +50,8 @@ def open_results(job: Job) -> Results:
 def design(job: Job) -> None:
     experiment = open_experiment(job)
     storage.write_bytes(job.output("megabytes"), b"%d" % memory.megabytes(experiment))
+    terms = [name for setup in experiment.setups().values() for name in setup.design.names]
+    storage.write_bytes(job.output("terms.json"), msgspec.json.encode(terms))
     experiment.memo.save(job.output("design.stage"))
 
 

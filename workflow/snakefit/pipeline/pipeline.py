@@ -16,6 +16,7 @@ from snakefit.pipeline import hashes, launcher
 from snakefit.pipeline.folder import ResultsFolder, link
 from snakefit.pipeline.job import Answer, Job, ahead
 from snakefit.pipeline.scopes import scopes
+from snakefit.report.paper.choices import chosen_models, chosen_terms
 
 # What Snakemake would take for a wildcard or a path variable.
 PATTERN = re.compile(r"[{}]|<\w+>")
@@ -74,6 +75,16 @@ class Pipeline:
                 job = Job("preflight.check", settings, into=str(self.results.store), title=f"check {dataset}")
                 for complaint in self._ask(job, threads):
                     self.plan.complain(*complaint)
+
+    def check_paper_tables(self) -> None:
+        """Check `keep` and `drop` against the designs that the preflight made. The report checks any others."""
+        for name, keys in self.plan.report.tables.items():
+            files = [self.design_ahead(model) / "terms.json" for _, model in chosen_models(keys, self.plan.experiments)]
+            if all(file.exists() for file in files):
+                chosen_terms(name, keys, [term for file in files for term in msgspec.json.decode(file.read_bytes())])
+
+    def design_ahead(self, experiment: str) -> Path:
+        return ahead(self.results.store, "models.design", self.settings[f"fit/{experiment}"])
 
     def record(self, scope: str, path: str) -> None:
         # The old file goes, so that returning to earlier settings is a change too.

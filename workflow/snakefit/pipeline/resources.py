@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakefit.pipeline.job import ahead
 from snakefit.pipeline.pipeline import Pipeline
 
 MOST_THREADS = 4
@@ -27,8 +26,7 @@ class Demands:
 
     def of_design(self, experiment: str) -> int:
         """In megabytes, as the preflight found or, in a module, the `design` job once it has run."""
-        results, settings = self.pipeline.results, self.pipeline.settings[f"fit/{experiment}"]
-        folders = (ahead(results.store, "models.design", settings), results.root / "work/experiments" / experiment)
+        folders = (self.pipeline.design_ahead(experiment), self.pipeline.results.root / "work/experiments" / experiment)
         return next((int(path.read_text()) for folder in folders if (path := folder / "megabytes").exists()), 0)
 
     def _of_job(self, wildcards: Any) -> int:

@@ -17,12 +17,12 @@ from snakefit.config.plan import Plan, resolve
 from snakefit.errors import SnakefitError
 from snakefit.pipeline import launcher
 from snakefit.pipeline.folder import ResultsFolder
+from snakefit.pipeline.job import DISK_REMEDY
 from snakefit.pipeline.pipeline import PATTERN, JobFailed, Pipeline
 from snakefit.pipeline.resources import MOST_THREADS, Demands
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 CLOSING = "work/closing.txt"
-_REMEDY = "Free some space or fix the permissions, and run again."
 
 
 def load_study(workflow: Any, config: dict[str, Any]) -> Pipeline:
@@ -42,6 +42,8 @@ def load_study(workflow: Any, config: dict[str, Any]) -> Pipeline:
         if in_charge:
             _take_charge(workflow, pipeline)
         plan.refuse_problems()
+        if in_charge:
+            pipeline.check_paper_tables()
     return pipeline
 
 
@@ -90,7 +92,7 @@ def _ending_on_mistakes() -> Iterator[None]:
     except (SnakefitError, JobFailed) as error:
         raise SystemExit(f"snakefit: {error}") from None
     except OSError as error:
-        raise SystemExit(f"snakefit: {error}. {_REMEDY}") from None
+        raise SystemExit(f"snakefit: {error}. {DISK_REMEDY}") from None
 
 
 def _take_charge(workflow: Any, pipeline: Pipeline) -> None:
@@ -116,7 +118,7 @@ def _close(workflow: Any, pipeline: Pipeline) -> None:
             text = (results.root / CLOSING).read_text(encoding="utf-8")
             print(text.replace(report, os.path.relpath(results.root / "report.html")))
     except OSError as error:
-        _say(f"{error}. {_REMEDY}")
+        _say(f"{error}. {DISK_REMEDY}")
 
 
 def _say(message: str) -> None:

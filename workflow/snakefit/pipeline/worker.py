@@ -63,7 +63,7 @@ def _answer(run: Connection) -> bytes:
     import msgspec
 
     from snakefit.errors import SnakefitError
-    from snakefit.pipeline.job import Answer, decode_job
+    from snakefit.pipeline.job import DISK_REMEDY, Answer, decode_job
 
     job, started = decode_job(run.recv_bytes()), time.monotonic()
     threading.Thread(target=_watch, args=(run, started), daemon=True).start()
@@ -77,7 +77,7 @@ def _answer(run: Connection) -> bytes:
     except SnakefitError as error:
         _logger.error("%s", error)
     except OSError as error:
-        _logger.error("%s. Free some space or fix the permissions, and run again.", error)
+        _logger.error("%s. %s", error, DISK_REMEDY)
     except MemoryError:
         _logger.error("out of memory. Use fewer design columns or folds, or fewer --cores.")
     except ModuleNotFoundError as error:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from snakefit.errors import counted
 from snakefit.report import describe
 from snakefit.report.captions import Caption
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import level_percent, number, percent
 from snakefit.report.study import Contest, StudyOverview
@@ -115,10 +116,7 @@ def _against_the_mean(contest: Contest, study: StudyOverview) -> str:
 
 
 def _unranked(contest: Contest) -> Iterator[str]:
-    by_reason: dict[str | None, list[str]] = {}
-    for row in contest.standings:
-        if not row.rank:
-            by_reason.setdefault(row.note, []).append(f"`{row.experiment}`")
+    by_reason = gathered((row.note, f"`{row.experiment}`") for row in contest.standings if not row.rank)
     for reason, names in by_reason.items():
         yield f"Not ranked: {describe.everything(names)} ({reason})."
 

@@ -1,6 +1,7 @@
 """How a model was fitted and on which rows, in words. `Backticks` mark what is typed in a config."""
 
 import math
+from collections.abc import Sequence
 
 from snakefit.config.dataset import Dataset, Validation
 from snakefit.config.methods import takes
@@ -8,6 +9,7 @@ from snakefit.errors import counted, listing
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import number
 from snakefit.report.study import DataOverview
+from snakefit.validation.schemas import Imputed, Lost
 
 _SOLVERS = {
     "pinv": "the pseudo-inverse",
@@ -77,8 +79,8 @@ def _errors(model: Overview) -> tuple[str, str]:
         name = "Driscoll-Kraay" if model.facts.shared_times else "Newey-West"
         return f"{name} with {counted(kind.hac, 'lag')}", f"{name} ({kind.hac})"
     names = [model.labels.name(column) for column in model.settings.clusters]
-    sized = (f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, model.clusters, strict=False))
-    return f"clustered by {listing(sized)}", f"Clustered: {', '.join(names)}"
+    sized = [f"{name} ({counted(n, 'cluster')})" for name, n in zip(names, model.clusters, strict=False)]
+    return f"clustered by {listing(sized or names)}", f"Clustered: {', '.join(names)}"
 
 
 def validation(settings: Validation, models: list[Overview]) -> str:
@@ -156,11 +158,17 @@ def survival(model: Overview) -> str:
 def losses(model: Overview) -> str:
     """The columns that cost rows, the costliest first. The report's table of them lists all."""
     lost = model.costly_columns
-    if len(lost) == 1:
-        return model.labels.name(str(lost[0].column))
-    named = [f"{model.labels.name(str(row.column))} ({number(row.rows)})" for row in lost[:_COLUMNS_NAMED]]
-    if len(lost) > len(named):
-        named.append(counted(len(lost) - len(named), "other column"))
+    same_rows = len({row.rows for row in lost}) == 1 and not any(row.only for row in lost)
+    return _columns(model, lost, with_rows=len(lost) > 1 and not same_rows)
+
+
+def _columns(model: Overview, rows: Sequence[Lost | Imputed], with_rows: bool = True) -> str:
+    named = [
+        model.labels.name(str(row.column)) + (f" ({counted(row.rows, 'row')})" if with_rows else "")
+        for row in rows[:_COLUMNS_NAMED]
+    ]
+    if len(rows) > len(named):
+        named.append(counted(len(rows) - len(named), "other column"))
     return everything(named)
 
 
@@ -182,12 +190,8 @@ def fates(model: Overview, kept: int) -> list[str]:
 
 
 def filled(model: Overview) -> str:
-    if not (rows := sorted(model.rows("imputed"), key=lambda row: -row.rows)):
-        return ""
-    named = [f"{model.labels.name(row.column)} ({counted(row.rows, 'row')})" for row in rows[:_COLUMNS_NAMED]]
-    if len(rows) > len(named):
-        named.append(counted(len(rows) - len(named), "other column"))
-    return f"Gaps were filled in {everything(named)}."
+    rows = sorted(model.rows("imputed"), key=lambda row: -row.rows)
+    return f"Gaps were filled in {_columns(model, rows)}." if rows else ""
 
 
 def equation(model: Overview) -> str:

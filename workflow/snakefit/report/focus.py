@@ -10,6 +10,7 @@ from snakefit.inference.schemas import Coefficient, Sensitivity
 from snakefit.report import describe
 from snakefit.report.answers import Answer, Step, next_step, rows_used
 from snakefit.report.effect import about, effects_of
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import number, p_equals, signed, within
 from snakefit.report.study import StudyOverview
@@ -34,12 +35,12 @@ class Specification(NamedTuple):
 
 def focus_answers(study: StudyOverview) -> Iterator[Answer]:
     """One for each focus and target, from the specification that controls for most."""
-    candidates: dict[tuple[str, str], list[Overview]] = {}
-    for name in study.manifest.experiments:
-        model = study.experiments[name]
-        for focus in model.settings.focus:
-            if about(focus, model):
-                candidates.setdefault((focus, model.target), []).append(model)
+    candidates = gathered(
+        ((focus, model.target), model)
+        for model in study.in_order
+        for focus in model.settings.focus
+        if about(focus, model)
+    )
     for (focus, _), models in candidates.items():
         if estimating := [model for model in models if model.has_equation]:
             yield _answer(focus, max(estimating, key=partial(_fitness, focus)), len(estimating), study)
@@ -123,10 +124,9 @@ def _certainty(effect: FocusEffect, model: Overview) -> str:
 
 def _specifications(term: str, main: Overview, study: StudyOverview) -> list[Specification]:
     """Every experiment that estimates this term for the same left side."""
-    models = (study.experiments[name] for name in study.manifest.experiments)
     return [
         Specification(model, row)
-        for model in models
+        for model in study.in_order
         if model.left_side == main.left_side and model.has_equation and model.summary.selected
         for row in model.rows("coefficients")
         if row.term == term and math.isfinite(row.estimate)
@@ -134,7 +134,9 @@ def _specifications(term: str, main: Overview, study: StudyOverview) -> list[Spe
 
 
 def _across(term: str, model: Overview, study: StudyOverview) -> Iterator[str]:
-    rows, name = [row for _, row in _specifications(term, model, study)], model.labels.name(term)
+    name = model.labels.name(term)
+    # A perfect fit's zero is rounding, of either sign.
+    rows = [row for _, row in _specifications(term, model, study) if row.std_error != 0]
     if len(rows) > 1:
         low, high = (pick(rows, key=lambda row: row.estimate) for pick in (min, max))
         error = max(low.std_error, high.std_error)

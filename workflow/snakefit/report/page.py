@@ -14,6 +14,7 @@ from snakefit.report import describe, rounding
 from snakefit.report.answers import Answer
 from snakefit.report.captions import Caption
 from snakefit.report.effect import sentences
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.report.paper import methods
 from snakefit.report.paper.regression import RegressionTable
@@ -28,10 +29,7 @@ _NOTEBOOK_ROWS = 40
 
 
 def render(study: StudyOverview, answers: list[Answer], tables: list[RegressionTable], manifest: str) -> str:
-    shown: dict[str, list[str]] = {}
-    for answer in answers:
-        if answer.figure:
-            shown.setdefault(answer.figure_owner, []).append(answer.figure.name)
+    shown = gathered((answer.figure_owner, answer.figure.name) for answer in answers if answer.figure)
     return _template("report.html").render(
         study=study,
         answers=answers,

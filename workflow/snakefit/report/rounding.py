@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 # Ticks are multiples of a step up to this share of it, which is rounding.
 _TICK_SLACK = 1e-6
+# Outside this range a number reads better with an exponent.
+_SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-6, 1e9
 
 
 def _absent(value: float | None) -> bool:
@@ -13,7 +15,7 @@ def _absent(value: float | None) -> bool:
 
 def _to_place(value: float, place: int, reference: float) -> str:
     """`value` down to the digit worth 10^place. Very large or small ones get the exponent of `reference`."""
-    if 1e-6 <= reference < 1e9 or not reference:
+    if _SMALLEST_PLAIN <= reference < _LARGEST_PLAIN or not reference:
         text = f"{round(value, -place) + 0.0:,.{max(-place, 0)}f}"
     else:
         exponent = math.floor(math.log10(reference))
@@ -24,10 +26,10 @@ def _to_place(value: float, place: int, reference: float) -> str:
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or _absent(value):
         return ""
-    if math.isinf(value) or not value or (isinstance(value, int) or (abs(value) < 1e9 and value == round(value))):
+    if math.isinf(value) or isinstance(value, int) or (abs(value) < _LARGEST_PLAIN and value == round(value)):
         return f"{value + 0:,.0f}".replace("inf", "∞").replace("-", "−")
     place = math.floor(math.log10(abs(value))) - digits + 1
-    return _to_place(value, min(place, 0) if abs(value) < 1e9 else place, abs(value))
+    return _to_place(value, min(place, 0) if abs(value) < _LARGEST_PLAIN else place, abs(value))
 
 
 def within(value: float | None, error: float | None) -> str:
@@ -78,9 +80,9 @@ def percent(share: float | None) -> str:
     return fixed(100 * share, places) + "%"
 
 
-def datum(value: float | None) -> str:
+def datum(value: float | None, digits: int = 6) -> str:
     """A value as the data holds it. Four digits get no separator, as they may be a year."""
-    text = number(value, 6)
+    text = number(value, digits)
     if "." in text and "e" not in text:
         text = text.rstrip("0").removesuffix(".")
     return text.replace(",", "") if value is not None and abs(value) < 10_000 else text

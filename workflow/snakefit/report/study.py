@@ -7,8 +7,8 @@ from pathlib import Path
 from snakefit.config.plan import Manifest
 from snakefit.config.report import Label
 from snakefit.data import audit
-from snakefit.io.output import read_csv
 from snakefit.report.captions import CAPTIONS, Caption, read_captions
+from snakefit.report.grouping import grouped
 from snakefit.report.labels import Labels
 from snakefit.report.overview import Overview, centre, records
 from snakefit.report.rounding import number
@@ -85,12 +85,11 @@ class StudyOverview:
 
     @classmethod
     def read(cls, manifest: Manifest, results: Path) -> "StudyOverview":
-        contests: dict[tuple[str, str, float | None], Contest] = {}
-        for _, row in read_csv(results / "leaderboard.csv", Standing):
-            key = row.dataset, row.target, row.quantile
-            contests.setdefault(key, Contest(*key, [])).standings.append(row)
-        ordered = sorted(contests.values(), key=lambda contest: -len(contest.standings))
-        names = [row.experiment for contest in ordered for row in contest.standings if row.experiment != BASELINE]
+        standings = records(results / "leaderboard.csv", Standing)
+        by_contest = grouped(standings, lambda row: (row.dataset, row.target, row.quantile))
+        contests = [Contest(*key, rows) for key, rows in by_contest.items()]
+        contests.sort(key=lambda contest: -len(contest.standings))
+        names = [row.experiment for contest in contests for row in contest.standings if row.experiment != BASELINE]
         datasets = {name: DataOverview.read(results / "datasets" / name) for name in manifest.datasets}
         columns = [row for data in datasets.values() for row in data.columns]
         in_files: dict[str, str | Label] = {row.column: row.label for row in columns if row.label}
@@ -98,7 +97,7 @@ class StudyOverview:
         experiments = {
             name: Overview.read(manifest.experiments[name], results / "experiments" / name, labels) for name in names
         }
-        return cls(manifest, ordered, datasets, experiments, labels, results)
+        return cls(manifest, contests, datasets, experiments, labels, results)
 
     @cached_property
     def has_focus(self) -> bool:
@@ -109,8 +108,13 @@ class StudyOverview:
         """Of the figures that span experiments."""
         return read_captions(self.folder / "figures") if (self.folder / "figures" / CAPTIONS).exists() else []
 
+    @property
+    def in_order(self) -> list[Overview]:
+        """The experiments in the manifest's order."""
+        return [self.experiments[name] for name in self.manifest.experiments]
+
     def models_of(self, dataset: str) -> list[Overview]:
-        return [self.experiments[name] for name, plan in self.manifest.experiments.items() if plan.dataset == dataset]
+        return [model for model in self.in_order if model.plan.dataset == dataset]
 
     def standing(self, model: Overview) -> tuple[Contest, Standing]:
         entries = ((contest, row) for contest in self.contests for row in contest.standings)

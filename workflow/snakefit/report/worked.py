@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from snakefit.report.figures.common import grouped, variant_name
+from snakefit.report.figures.common import variant_name
+from snakefit.report.grouping import gathered, grouped
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import datum
 from snakefit.report.tables.table import Cells, Table
@@ -41,11 +42,11 @@ def _columns(headings: list[str], field: str) -> Cells:
 
 
 def _steps(overview: Overview) -> Iterator[Table]:
-    runs = grouped(overview.table("steps"), lambda pair: pair[0])
+    runs = gathered(overview.table("steps"))
     plans = [plan for plan in overview.plan.variants if plan.label in runs]
     plans = [plan for plan in plans if "steps" in plan.settings.teach.show or not plan.settings.descent.scales]
     for plan in plans[:_MOST_RUNS]:
-        rows = list(grouped([row for _, row in runs[plan.label]], lambda row: row.step).values())[: _MOST_STEPS + 1]
+        rows = list(grouped(runs[plan.label], lambda row: row.step).values())[: _MOST_STEPS + 1]
         terms = [overview.labels.name(row.term) for row in rows[0]]
         numbers = {
             **_columns([f"θ, {term}" for term in terms], "theta"),

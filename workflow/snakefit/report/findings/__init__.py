@@ -10,6 +10,7 @@ from snakefit.report.findings import assumptions, columns, fit, rows  # noqa: F4
 from snakefit.report.findings.advice import Attempt, worded
 from snakefit.report.findings.schemas import Advice, Verdict
 from snakefit.report.findings.verdicts import verdict
+from snakefit.report.grouping import grouped
 from snakefit.report.labels import Labels
 from snakefit.results.tables import Labelled
 from snakefit.validation.schemas import Standing
@@ -30,9 +31,8 @@ def advise(
         for name, variants in diagnoses.items()
         for diagnosis in variants
     ]
-    contests: dict[object, list[Attempt]] = {}
-    for attempt in sorted(attempts, key=lambda attempt: (not attempt.diagnosis.selected, attempt.rank)):
-        contests.setdefault(attempt.contest, []).append(attempt)
+    best_first = sorted(attempts, key=lambda attempt: (not attempt.diagnosis.selected, attempt.rank))
+    contests = grouped(best_first, lambda attempt: attempt.contest)
     tables: dict[str, dict[str, Labelled]] = {name: {table: [] for table in WORDED} for name in diagnoses}
     for own in attempts:
         diagnosis, table = own.diagnosis, tables[own.plan.name]

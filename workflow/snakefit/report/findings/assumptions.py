@@ -1,8 +1,8 @@
 """Words for the findings about the noise."""
 
 from snakefit.errors import counted
-from snakefit.report.findings.phrases import Phrases, p_is, sentences, titled
-from snakefit.report.rounding import fixed, number, percent
+from snakefit.report.findings.phrases import Phrases, sentences, titled
+from snakefit.report.rounding import fixed, number, p_equals, percent
 
 _QUARTERS = ("lowest", "second", "third", "highest")
 
@@ -11,7 +11,7 @@ _QUARTERS = ("lowest", "second", "third", "highest")
 def nonlinear(say: Phrases, predictor: str | None, share: float, p: float, flattened: bool) -> str:
     where = say.name(predictor) if predictor else "the fitted values"
     return sentences(
-        f"A curve in {where} would explain {percent(share)} of what the model leaves unexplained ({p_is(p)}),",
+        f"A curve in {where} would explain {percent(share)} of what the model leaves unexplained ({p_equals(p)}),",
         "so it predicts too high in some ranges and too low in others.",
         "The formula has such a curve, but the penalty flattens it." if flattened else None,
     )
@@ -30,7 +30,7 @@ def heteroscedastic(
     }
     return sentences(
         "Even after weighting, the" if weighted else "The",
-        f"residuals are {size} where {subject} is {widest} as where it is {narrowest} ({p_is(p)}).",
+        f"residuals are {size} where {subject} is {widest} as where it is {narrowest} ({p_equals(p)}).",
         on_errors.get(errors or ""),
         "The prediction intervals take their width from held-out errors."
         if calibrated
@@ -42,7 +42,7 @@ def heteroscedastic(
 def non_normal(_: Phrases, shape: str, skew: float, kurtosis: float, p: float, small: bool, calibrated: bool) -> str:
     return sentences(
         f"The residuals are {shape}: skew {fixed(skew, 2)} and kurtosis {fixed(kurtosis, 1)}, where a normal",
-        f"distribution has 0 and 3 ({p_is(p)}).",
+        f"distribution has 0 and 3 ({p_equals(p)}).",
         "The prediction intervals do not assume normality."
         if calibrated
         else "Prediction intervals may miss their level.",
@@ -122,8 +122,8 @@ def staggered_treatment(say: Phrases, term: str, cohorts: int) -> str:
 @titled("The groups differed before treatment")
 def earlier_trend(_: Phrases, term: str, p: float) -> str:
     return (
-        f"In `{term}`, the periods before treatment differ from the reference period ({p_is(p)}). Treated and other "
-        "units were already moving apart, so the later estimates need not be the treatment's effect."
+        f"In `{term}`, the periods before treatment differ from the reference period ({p_equals(p)}). Treated and "
+        "other units were already moving apart, so the later estimates need not be the treatment's effect."
     )
 
 

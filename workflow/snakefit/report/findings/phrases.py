@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 from snakefit.errors import listing
 from snakefit.report.labels import Labels
-from snakefit.report.rounding import p_value
 
 _NAMED = 5
 
@@ -42,11 +41,6 @@ class Phrases:
 
     def rows(self, numbers: list[int]) -> str:
         return f"{'row' if len(numbers) == 1 else 'rows'} {self.some(map(str, numbers))}"
-
-
-def p_is(value: float) -> str:
-    text = p_value(value)
-    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
 def sentences(*parts: str | None) -> str:

@@ -1,8 +1,8 @@
 """Each check's state in words."""
 
 from snakefit.checks.finding import Check
-from snakefit.report.findings.phrases import p_is
 from snakefit.report.findings.schemas import Advice, Verdict
+from snakefit.report.rounding import p_equals
 
 _HINT = 0.05
 
@@ -57,5 +57,5 @@ def verdict(name: str, check: Check, advice: list[Advice]) -> Verdict:
     if found := next((row for row in advice if row.code in codes), None):
         return Verdict(name, "failed", found.severity, title, found.explanation)
     if check.p_value is not None and check.p_value < _HINT:
-        passed = f"A departure shows ({p_is(check.p_value)}), but it is too slight or too uncertain to act on."
+        passed = f"A departure shows ({p_equals(check.p_value)}), but it is too slight or too uncertain to act on."
     return Verdict(name, "passed", "", title, passed)

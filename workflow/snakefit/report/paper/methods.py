@@ -1,10 +1,11 @@
-"""The methods paragraph. It mentions only what ran."""
+"""The methods paragraph. It mentions only what ran, and says once what several models share."""
 
 from collections.abc import Iterator
 
 from snakefit.errors import counted
 from snakefit.report import describe
-from snakefit.report.overview import Overview
+from snakefit.report.grouping import gathered
+from snakefit.report.overview import Overview, centre
 from snakefit.report.rounding import level_percent, number
 from snakefit.report.study import StudyOverview
 
@@ -23,60 +24,74 @@ def _dataset(name: str, study: StudyOverview) -> Iterator[str]:
         yield f"We estimated prediction error by {scheme}."
     if keys.same_rows:
         yield "All models used the rows that are complete for every one of them."
-    for model in models:
-        yield from _fit(model, data.count("kept"))
-        yield from _choices(model)
-        yield from _questions(model)
+    formulas = describe.everything([f"{model.plan.name} ({model.settings.formula})" for model in models])
+    yield f"The {'model is' if len(models) == 1 else 'models are'} {formulas}."
+    for fit, names in gathered((_fit(model, data.count("kept")), model.plan.name) for model in models).items():
+        yield f"We fitted {_named(names, models)} by {fit}."
+    clauses = (
+        (clause, model.plan.name)
+        for topic in (_estimation, _choices, _questions)
+        for model in models
+        for clause in topic(model)
+    )
+    for clause, names in gathered(clauses).items():
+        yield f"For {_named(names, models)}, {clause}." if len(models) > 1 else f"{describe.sentence_case(clause)}."
 
 
-def _fit(model: Overview, kept: int) -> Iterator[str]:
-    settings, summary = model.settings, model.summary
-    fitted = f"was fitted by {describe.method(model)} to {counted(summary.n, 'row')}"
-    yield f"Model {model.plan.name}, {settings.formula}, {fitted}."
-    if not summary.selected:
-        yield "It did not converge."
-    if fates := describe.fates(model, kept):
-        yield f"Rows not fitted: {'; '.join(fates)}."
+def _named(names: list[str], models: list[Overview]) -> str:
+    if len(names) < len(models):
+        return describe.everything(names)
+    return {1: "it", 2: "both models"}.get(len(models), "all models")
+
+
+def _fit(model: Overview, kept: int) -> str:
+    fit = f"{describe.method(model)} to {counted(model.summary.n, 'row')}"
+    return f"{fit}, with {'; '.join(fates)}" if (fates := describe.fates(model, kept)) else fit
+
+
+def _estimation(model: Overview) -> Iterator[str]:
+    if not model.summary.selected:
+        yield "the fit did not converge"
     if imputed := model.rows("imputed"):
         yield (
-            f"Missing values in {counted(len(imputed), 'predictor')} were imputed: a number by the training rows' "
-            "median, with an indicator, and a category by a level of its own."
+            f"missing values in {counted(len(imputed), 'predictor')} were imputed: a number by the training rows' "
+            "median, with an indicator, and a category by a level of its own"
         )
-    if (rule := settings.outlier_rule).rule != "keep":
-        yield f"Outliers were sought in one pass of the {rule.rule} rule at {rule.cutoff:g}."
+    if (rule := model.settings.outlier_rule).rule != "keep":
+        yield f"outliers were sought in one pass of the {rule.rule} rule at {rule.cutoff:g}"
     if model.absorbed:
-        yield f"It absorbs the effects of {describe.absorbed(model)}."
+        yield f"the effects of {describe.absorbed(model)} were absorbed"
     if kind := describe.errors(model):
-        yield f"Its standard errors are {kind}."
+        yield f"standard errors are {kind}"
 
 
 def _choices(model: Overview) -> Iterator[str]:
     rules = {"one_se": "the one-standard-error rule", "min": "the lowest validation error"}
     if model.facts.tuned:
-        yield f"We chose λ among {len(model.rows('path'))} values by {rules[model.settings.select]}."
+        yield f"we chose λ among {len(model.rows('path'))} values by {rules[model.settings.select]}"
     if (count := len(model.plan.variants)) > 1 and model.summary.selected:
-        yield f"We chose this variant among {count} by {rules[model.plan.select]}."
+        yield f"we chose the variant among {count} by {rules[model.plan.select]}"
     if not model.has_equation:
-        pairs = sum(row.kind == "pair" for row in model.rows("terms"))
+        pairs = counted(sum(row.kind == "pair" for row in model.rows("terms")), "pair")
         yield (
-            f"It has a smooth curve for each number, shrunken levels for each category and {counted(pairs, 'pair')}, "
-            f"on the scale of {model.left_side}, with variances that maximise the evidence."
+            f"we fitted a smooth curve for each number, shrunken levels for each category and {pairs}, "
+            f"on the scale of {model.left_side}, with variances that maximise the evidence"
         )
     if model.calibrated and model.rows("coverage"):
-        yield f"Its {level_percent(model.settings.level)} prediction intervals were calibrated on out-of-fold errors."
+        yield f"the {level_percent(model.settings.level)} prediction intervals were calibrated on out-of-fold errors"
 
 
 def _questions(model: Overview) -> Iterator[str]:
     settings, name = model.settings, model.labels.name
     if any(row.p_value >= 0 for row in (*model.rows("hypotheses"), *model.rows("event_tests"))):
-        yield "Hypotheses were tested by Wald tests under those errors."
+        yield "hypotheses were tested by Wald tests, with the covariance behind the standard errors"
     if settings.compare:
         yield (
-            f"The means of {name(settings.compare.levels)} weigh other categories equally and hold numbers at their "
-            "means; their differences have Tukey's adjustment."
+            f"the {centre(model.estimator.quantile)}s by {name(settings.compare.levels)} weigh other categories "
+            "equally and hold numbers at their means; their differences have Tukey's adjustment"
         )
     if settings.by:
-        yield f"It was also fitted within each level of {name(settings.by)}."
+        yield f"we repeated the fit within each level of {name(settings.by)}"
 
 
 def _procedure(study: StudyOverview) -> Iterator[str]:

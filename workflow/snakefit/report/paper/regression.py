@@ -9,11 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from snakefit.config.report import PaperTable, Statistic
-from snakefit.errors import SnakefitError, listing, suggestion
 from snakefit.inference.schemas import Coefficient
 from snakefit.report import describe
-from snakefit.report.labels import is_named
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview, centre, share_rows
+from snakefit.report.paper.choices import chosen_models, chosen_terms
 from snakefit.report.rounding import fixed, number, within
 from snakefit.report.study import StudyOverview
 
@@ -58,11 +58,11 @@ def regression_tables(study: StudyOverview) -> list[RegressionTable]:
 
 
 def _by_target(study: StudyOverview) -> Iterator[PaperTable]:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for name in study.manifest.experiments if study.has_focus else study.experiments:
-        model = study.experiments[name]
-        if model.summary.selected and model.has_equation:
-            groups.setdefault((model.plan.dataset, model.target), []).append(name)
+    groups = gathered(
+        ((model.plan.dataset, model.target), model.plan.name)
+        for model in (study.in_order if study.has_focus else study.experiments.values())
+        if model.summary.selected and model.has_equation
+    )
     for (dataset, target), names in groups.items():
         title = f"Models of {study.labels.name(target)} in {dataset}"
         for start in range(0, len(names), _MODELS_PER_TABLE):
@@ -71,11 +71,12 @@ def _by_target(study: StudyOverview) -> Iterator[PaperTable]:
 
 
 def _table(name: str, keys: PaperTable, study: StudyOverview) -> RegressionTable:
-    headings, models = zip(*_models(keys, study), strict=True)
+    headings, names = zip(*chosen_models(keys, study.manifest.experiments), strict=True)
+    models = tuple(study.experiments[experiment] for experiment in names)
     levels = sorted(_USUAL_STARS if keys.stars is True else keys.stars or (), reverse=True)
     by_term = [{row.term: row for row in model.rows("coefficients") if model.has_equation} for model in models]
     estimates = []
-    for term in _terms(name, keys, [term for rows in by_term for term in rows]):
+    for term in chosen_terms(name, keys, [term for rows in by_term for term in rows]):
         pairs = [_estimate(rows.get(term), levels, keys.decimals) for rows in by_term]
         estimates.append([Cell(study.labels(term)), *(estimate for estimate, _ in pairs)])
         if any(error.text for _, error in pairs):
@@ -96,29 +97,6 @@ def _table(name: str, keys: PaperTable, study: StudyOverview) -> RegressionTable
 
 def _row(label: str, cells: list[str]) -> Row:
     return [Cell(text) for text in (label, *cells)]
-
-
-def _models(keys: PaperTable, study: StudyOverview) -> Iterator[tuple[str, Overview]]:
-    """Each column's heading and model. A name with `each` stands for all the experiments that it made."""
-    groups = keys.models if isinstance(keys.models, dict) else {"": keys.models}
-    for heading, names in groups.items():
-        for name in names:
-            for plan in study.manifest.experiments.values():
-                if name in (plan.name, plan.family):
-                    yield heading or plan.name, study.experiments[plan.name]
-
-
-def _terms(name: str, keys: PaperTable, available: list[str]) -> list[str]:
-    terms = sorted(dict.fromkeys(available), key=lambda term: term == "Intercept")
-    for key, entries in (("keep", keys.keep), ("drop", keys.drop)):
-        for entry in entries:
-            if not any(is_named(term, entry) for term in terms):
-                raise SnakefitError(
-                    f"report.tables.{name}: `{key}` lists '{entry}', which none of the table's models has. "
-                    + suggestion(entry, terms)
-                )
-    kept = dict.fromkeys(term for entry in keys.keep for term in terms if is_named(term, entry)) or terms
-    return [term for term in kept if not any(is_named(term, entry) for entry in keys.drop)]
 
 
 def _estimate(row: Coefficient | None, levels: list[float], decimals: int | None) -> tuple[Cell, Cell]:
@@ -166,7 +144,7 @@ def _notes(models: tuple[Overview, ...], levels: list[float]) -> Iterator[str]:
     if any(model.has_errors for model in models):
         yield "Standard errors are in parentheses."
     if without := [f"({place + 1})" for place, model in enumerate(models) if not model.has_equation]:
-        yield f"The curves of {listing(without, len(without))} have no coefficients to print."
+        yield f"The curves of {describe.everything(without)} have no coefficients to print."
     if any(math.isnan(row.estimate) for model in models if model.has_equation for row in model.rows("coefficients")):
         yield "n.i.: not identified."
     if levels and any(model.has_errors for model in models):

@@ -1,10 +1,12 @@
 """What one model says: its importances, coefficients and effects."""
 
 import math
+from itertools import permutations
 
 from snakefit.errors import counted
 from snakefit.inference.schemas import Coefficient, Effect
 from snakefit.report import describe
+from snakefit.report.grouping import gathered, grouped
 from snakefit.report.labels import names_in
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import fixed, interval, number, p_value, percent, signed, within
@@ -40,11 +42,8 @@ def importance(model: Overview) -> Table:
 
 def curve_readings(model: Overview) -> dict[str, str]:
     """Without the predictors that have no clear pattern, alone or in a pair."""
-    labels, partners = model.labels, dict[str, list[str]]()
-    for row in model.rows("terms"):
-        if row.kind == "pair":
-            partners.setdefault(row.first, []).append(labels.name(row.second))
-            partners.setdefault(row.second, []).append(labels.name(row.first))
+    labels, paired = model.labels, [(row.first, row.second) for row in model.rows("terms") if row.kind == "pair"]
+    partners = gathered((one, labels.name(other)) for pair in paired for one, other in permutations(pair))
     readings = {name: f"Changes only together with {describe.everything(others)}" for name, others in partners.items()}
     for row in model.rows("terms"):
         if row.shape in _SHAPES:
@@ -61,12 +60,9 @@ def curve_readings(model: Overview) -> dict[str, str]:
 
 def _effect_readings(model: Overview) -> dict[str, str]:
     """A number's average slope, or the level that differs most from the reference."""
-    by_predictor: dict[str, list[Effect]] = {}
-    for row in model.rows("effects"):
-        if math.isfinite(row.estimate):
-            by_predictor.setdefault(row.predictor, []).append(row)
+    estimated = (row for row in model.rows("effects") if math.isfinite(row.estimate))
     readings = {}
-    for predictor, rows in by_predictor.items():
+    for predictor, rows in grouped(estimated, lambda row: row.predictor).items():
         is_slope = rows[0].contrast == "per unit"
         row = rows[-1] if is_slope else max(rows, key=lambda row: abs(row.estimate))
         if math.isfinite(row.percent):

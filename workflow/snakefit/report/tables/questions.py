@@ -6,7 +6,7 @@ from functools import partial
 from snakefit.errors import counted
 from snakefit.report import describe
 from snakefit.report.captions import Section
-from snakefit.report.overview import Overview
+from snakefit.report.overview import Overview, centre
 from snakefit.report.rounding import level_percent, number, p_equals, p_value, within
 from snakefit.report.tables.table import Cells, Table, estimates
 
@@ -52,11 +52,12 @@ def _means(model: Overview) -> Iterator[Table]:
         return
     column, left_side, level = model.labels.name(compare.levels), model.labels(model.left_side), model.settings.level
     group: Cells = {model.labels.name(compare.within): lambda row: row.within or ""} if compare.within else {}
+    kind = centre(model.estimator.quantile)
     yield Table(
-        f"Adjusted means of {left_side} by {column}",
+        f"Adjusted {kind}s of {left_side} by {column}",
         model.rows("means"),
         {**group, column: lambda row: row.level},
-        {"Rows": lambda row: number(row.n), **estimates(level, "Mean", tested=False)},
+        {"Rows": lambda row: number(row.n), **estimates(level, describe.sentence_case(kind), tested=False)},
         note="Other categories weigh equally, and numbers sit at their means.",
         file="means.csv",
     )

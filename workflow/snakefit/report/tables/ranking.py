@@ -4,6 +4,7 @@ import math
 
 from snakefit.errors import shortened
 from snakefit.report import describe
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview, share_rows
 from snakefit.report.rounding import fixed, number, p_value, percent, within
 from snakefit.report.study import Contest, StudyOverview
@@ -58,10 +59,7 @@ def _verdict(row: Standing, contest: Contest) -> str:
 def variants(model: Overview) -> Table:
     rows = model.table("summary") if len(model.plan.variants) > 1 else []
     nested = {label: row.p_value for label, row in model.table("nested")}
-    warnings: dict[str, list[str]] = {}
-    for label, finding in model.table("findings"):
-        if finding.severity == "warning":
-            warnings.setdefault(label, []).append(finding.title)
+    warnings = gathered((label, row.title) for label, row in model.table("findings") if row.severity == "warning")
     same_rows = share_rows((model, label) for label, _ in rows)
     same_scale = len({facts.left_side for _, facts in model.table("facts")}) == 1
     squared = model.estimator.fits_mean

@@ -8,6 +8,7 @@ from typing import Any
 from snakefit.data.audit import Cell, ColumnAudit
 from snakefit.errors import shortened
 from snakefit.report import describe
+from snakefit.report.grouping import grouped
 from snakefit.report.labels import Labels
 from snakefit.report.overview import PREDICTIONS_SHOWN, Overview, Prediction
 from snakefit.report.rounding import datum, interval, level_percent, number, within
@@ -105,9 +106,8 @@ def rows_used(name: str, study: StudyOverview) -> Table:
 
 def accounts(name: str, study: StudyOverview) -> Iterator[tuple[list[str], list[Table]]]:
     """What became of the rows that were not taken as they were, once for all experiments that treat them alike."""
-    alike: dict[str, list[Overview]] = {}
-    for model in study.models_of(name):
-        alike.setdefault(repr([model.rows(table) for table in ("lost", "outliers", "imputed")]), []).append(model)
+    tables_of_rows = ("lost", "outliers", "imputed")
+    alike = grouped(study.models_of(name), lambda model: repr([model.rows(table) for table in tables_of_rows]))
     for models in alike.values():
         if tables := [table for table in _account(models[0], study.datasets[name].count("kept")) if table.rows]:
             yield [model.plan.name for model in models], tables
