@@ -53,7 +53,9 @@ class Factor:
         return self.ones @ columns / self.weight
 
     def centred(self, columns: Floats) -> Floats:
-        means = np.multiply.outer(self.mean(columns), self.ones).T
+        # In the same memory order as the columns, which a wide design notices.
+        means = np.empty_like(columns)
+        np.multiply.outer(self.mean(columns), self.ones, out=means.T)
         return np.subtract(columns, means, out=means)
 
     def residual_noise(self, theta: Floats) -> Floats:

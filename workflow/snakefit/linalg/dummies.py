@@ -18,7 +18,7 @@ _WELL_CONDITIONED, _DEPENDENT = 1e-6, 1e-11
 
 def mostly_zero(x: Floats) -> bool:
     sample = x[:: max(len(x) // _ROWS_SAMPLED, 1)]
-    return x.shape[1] >= _FEWEST_COLUMNS and np.count_nonzero(sample) < _MOST_DENSITY * sample.size
+    return x.shape[1] >= _FEWEST_COLUMNS and int(np.count_nonzero(sample)) < _MOST_DENSITY * sample.size
 
 
 def compressed(x: Floats) -> sparse.csr_array:

@@ -1,6 +1,6 @@
 """A variant's errors on the splits that make its choices, and the search for λ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from snakefit.data.folds import Split, Subset
 from snakefit.estimators.base import Estimator
 from snakefit.estimators.penalized import Penalized
 from snakefit.fitting.sets import TrainingSets
-from snakefit.parallel import ordered_map
+from snakefit.parallel import Item, Result, ordered_map
 from snakefit.validation.predictor import CommonRows, Predictor
 from snakefit.validation.scoring import Score, choose
 
@@ -21,6 +21,7 @@ _LEVEL = 1e-7
 # Threads only get in each other's way on smaller factors.
 _THREADED_CELLS = 50_000
 _MANY_ROWS = 20_000
+_FIRST_LAMBDAS, _STEPS_PAST_BEST = 32, 5
 
 
 @dataclass
@@ -37,6 +38,10 @@ class Curve:
     def still_falling(self) -> bool:
         return bool(self.score.mean[-1] < np.min(self.score.mean[:-1]) * (1 - _LEVEL))
 
+    @property
+    def has_turned(self) -> bool:
+        return self.best("min") < len(self.lambdas) - _STEPS_PAST_BEST
+
 
 class Tuner:
     """Each training set is fitted once for each λ, however many splits share it. A method without λ has λ = 0."""
@@ -51,14 +56,23 @@ class Tuner:
 
     def curves(self, trains: Sequence[Subset]) -> list[Curve]:
         """The search for each training set, on its own inner splits and from its own list."""
-        given = self._estimator.settings.lambda_
-        pending = {train: self._candidates(train) for train in trains if train not in self._curves}
+        lists = {train: self._candidates(train) for train in trains if train not in self._curves}
+        if self._estimator.settings.lambda_ is not None:
+            self._search(lists)
+            return [self._curves[train] for train in trains]
+        problem, everything = self._sets.problem, self._sets.everything
+        if self._estimator.sparse and problem.width > problem.n and everything not in lists:
+            # The end of a wide path costs the most, and is not needed once the error has clearly turned upwards.
+            self._search({train: lambdas[:_FIRST_LAMBDAS] for train, lambdas in lists.items()})
+            lists = {train: lambdas for train, lambdas in lists.items() if not self._curves[train].has_turned}
         for _ in range(1 + _EXTENSIONS):
-            found = self.scores([(self._folds.inner(train), lambdas) for train, lambdas in pending.items()])
-            self._curves |= {train: Curve(pending[train], score) for train, score in zip(pending, found, strict=True)}
-            falling = [train for train in pending if given is None and self._curves[train].still_falling]
-            pending = {train: self._extended(train, pending[train]) for train in falling}
+            self._search(lists)
+            lists = {train: self._extended(train, lists[train]) for train in lists if self._curves[train].still_falling}
         return [self._curves[train] for train in trains]
+
+    def _search(self, lists: dict[Subset, Floats]) -> None:
+        found = self.scores([(self._folds.inner(train), lambdas) for train, lambdas in lists.items()])
+        self._curves |= {train: Curve(lists[train], score) for train, score in zip(lists, found, strict=True)}
 
     def _candidates(self, train: Subset) -> Floats:
         assert isinstance(self._estimator, Penalized)
@@ -107,13 +121,23 @@ class Tuner:
                 self._errors[split, bool(common)] |= zip(lambdas, errors.tolist(), strict=True)
 
         trains = list(missing)
-        # The first set is done alone, since it makes the factors that all share.
-        list(map(score, trains[:1]))
-        list(ordered_map(score, trains[1:], "training sets") if self.threaded else map(score, trains[1:]))
+        list(self.map(score, trains, trains))
         return [self._score(splits, lambdas.tolist(), bool(common)) for splits, lambdas in wanted]
 
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item], trains: list[Subset]) -> Iterator[Result]:
+        """Over training sets, in threads where that pays. The factors that all share are made first."""
+        if not self._threaded:
+            return map(function, items)
+        if (
+            not (self._estimator.learns_basis or self._sets.columns.learner.learns)
+            and self._sets.problem.sparse_rows is None
+        ):
+            for partition in dict.fromkeys(train.partition for train in trains):
+                self._sets.problem.cells(partition)
+        return ordered_map(function, items, "training sets")
+
     @property
-    def threaded(self) -> bool:
+    def _threaded(self) -> bool:
         problem = self._sets.problem
         by_row = bool(problem.design.target.steps) or self._sets.columns.learner.learns
         if by_row and problem.n > _MANY_ROWS:

@@ -18,7 +18,6 @@ from snakefit.fitting.memo import stage
 from snakefit.fitting.problem import Problem
 from snakefit.fitting.sets import TrainingSets
 from snakefit.fitting.training import Training
-from snakefit.parallel import ordered_map
 from snakefit.validation.predictor import CommonRows, FitPredictor, Predictor
 from snakefit.validation.scoring import Score
 from snakefit.validation.tuning import Curve, Tuner
@@ -137,8 +136,7 @@ class Variant:
         splits = [split for split in self.folds.scored if sets.problem.size(split.test) and sets.size(split.train)]
         if self.tuned:
             self._tuner.curves([split.train for split in splits])
-        first = list(map(self._trial, splits[:1]))
-        return [*first, *(ordered_map if self._tuner.threaded else map)(self._trial, splits[1:])]
+        return list(self._tuner.map(self._trial, splits, [split.train for split in splits]))
 
     def _trial(self, split: Split) -> Trial:
         training = self.sets[split.train]
