@@ -255,3 +255,10 @@ def test_a_hypothesis_that_cannot_be_tested_is_named():
 def test_a_far_off_row_that_drives_up_the_penalty_is_found():
     frame = FRAME.assign(a=FRAME.a.mask(FRAME.index == 0, 20))
     assert "sways the choice of λ" in message(snakefit.fit(frame, "y ~ a + b | site", method="ridge"), "dominant_row")
+
+
+def test_a_dependency_is_written_without_the_rounding_of_nearly_dependent_columns():
+    a, b, c, tiny, y = np.random.default_rng(0).normal(size=(5, 200))
+    frame = pd.DataFrame({"a": a, "b": b, "c": c, "near": c + 1e-8 * tiny, "total": a + b, "y": y})
+    findings = snakefit.fit(frame, "y ~ c + near + a + b + total").findings.set_index("code")
+    assert "total = a + b." in findings.loc["aliased", "message"]

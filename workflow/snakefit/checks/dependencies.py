@@ -30,10 +30,13 @@ def dependencies(training: Training) -> Dependencies:
     vectors = expansion.to_user @ factor.least_squares.null_vectors()
     # Undo the mixing that the change of basis brings, so that each equation has one aliased column.
     vectors = vectors @ np.linalg.pinv(vectors[own])
+    # Beside columns that nearly depend on each other, rounding in the data grows into sizeable weights.
+    growth = lengths((expansion.to_user @ factor.least_squares.root).T)
     found = {}
     for column, vector in zip(own.tolist(), vectors.T, strict=True):
         parts = np.abs(vector) * sizes
         used = parts > _ROUNDING / 100 * parts.max()
+        used &= np.abs(vector) > growth * (factor.x_noise @ np.abs(expansion.to_working @ vector))
         used[own] = False
         # What absorbed effects leave of a column that they explain is noise, and depends on nothing.
         used &= bool(sizes[column]) and not (factor.absorbed and lost[column])
