@@ -10,7 +10,7 @@ import pytest
 from snakefit import cli
 
 CONFIG = "config/config.yaml"
-CLOSING = r"Best for y in first: line.*\nBest for y in second: lasso.*\n(?:.*\n){{1,3}}Report: {}results/report.html\n"
+CLOSING = r"Best for y in first: line.*\nBest for y in second: lasso.*\n(?:.*\n){1,3}Report: results/report.html\n"
 
 
 @pytest.fixture
@@ -64,13 +64,9 @@ def test_help_fits_a_screen_and_the_version_is_told(command):
 
 
 def test_a_run_says_one_line_and_then_the_answers(original):
-    assert re.fullmatch(r"Running \d+ jobs\n" + CLOSING.format(""), original.output)
+    assert re.fullmatch(r"Running \d+ jobs\n" + CLOSING, original.output)
     (log,) = (original / ".snakemake/log").iterdir()
     assert "rule cross_validate:" in log.read_text()
-
-
-def test_a_run_with_nothing_to_do_gives_the_answers_with_a_path_from_where_it_started(finished):
-    assert re.fullmatch(CLOSING.format("study/"), finished.shell("cd .. && snakefit run --directory study"))
 
 
 def test_a_terminal_sees_one_line_of_progress_and_only_the_file_asked_for_is_made(fresh):

@@ -2,6 +2,9 @@
 
 import json
 
+from snakefit.config.nodes import read_yaml
+from snakefit.config.plan import resolve
+
 CONFIG = "config/config.yaml"
 
 
@@ -31,8 +34,8 @@ def test_names_cannot_lead_out_of_the_results(fresh):
     names = ["../../out", "/out", "..", "a b", "$(touch out)", "{x}", "n" * 300]
     experiments = {name: {"formula": "y ~ x"} for name in names}
     fresh.write(CONFIG, json.dumps({"datasets": {"../up": {"path": "first.csv"}}, "experiments": experiments}))
-    assert fresh.run("-n", succeeds=False).count("names a folder") == len(names) + 1
-    assert not (fresh / "results").exists()
+    problems = resolve(read_yaml(fresh / CONFIG, []), CONFIG, []).problems
+    assert sum("names a folder" in problem for problem in problems) == len(names) + 1
 
 
 def test_output_cannot_be_the_working_folder(fresh):

@@ -23,7 +23,23 @@ def has_ended(pid):
         return True
 
 
-def test_a_failed_run_leaves_the_earlier_results_and_the_next_does_only_the_rest(finished, original):
+def kill_while_plotting(study):
+    """Returns once the job has ended too."""
+    study.on_opening(".pdf", HANG)
+    run = study.start("exec snakefit run --cores 1 --forcerun plot")
+    try:
+        wait_for((study / "hanging").is_symlink)
+        assert "another run is writing to results" in study.run(succeeds=False)
+    finally:
+        run.kill()
+    wait_for(lambda: has_ended(int(os.fspath((study / "hanging").readlink()))))
+    run.communicate()
+
+
+def test_a_killed_run_and_a_failed_one_lose_nothing_and_the_next_does_only_the_rest(finished, original):
+    kill_while_plotting(finished)
+    assert finished.results().items() < original.results().items()
+
     finished.edit("\n0.0,", "\n-1,", "second.csv")
     finished.on_opening("folds.csv", FULL_DISK)
     _, reason, comfort = finished.run(succeeds=False).splitlines()
@@ -38,24 +54,8 @@ def test_a_failed_run_leaves_the_earlier_results_and_the_next_does_only_the_rest
     assert finished.results().keys() == original.results().keys()
     changed = {name for name, _ in finished.results().items() - original.results().items()}
     assert changed >= {"datasets/second/audit.csv", "experiments/lasso/coefficients.csv", "experiments/lasso/folds.csv"}
+    assert not [name for name in changed if name.startswith("experiments/line/")]
     assert not (finished / "results/work/previous").exists()
-
-
-def test_a_job_ends_with_its_killed_run_and_no_lock_is_left(finished, original):
-    finished.on_opening(".pdf", HANG)
-    run = finished.start("exec snakefit run --cores 1 --forcerun plot")
-    try:
-        wait_for((finished / "hanging").is_symlink)
-        assert "another run is writing to results" in finished.run(succeeds=False)
-    finally:
-        run.kill()
-    wait_for(lambda: has_ended(int(os.fspath((finished / "hanging").readlink()))))
-    run.communicate()
-    assert finished.results().items() < original.results().items()
-
-    finished.undisturbed()
-    finished.run()
-    assert finished.results() == original.results()
     assert not list(finished.folder.rglob(".partial*"))
 
 

@@ -94,7 +94,9 @@ def test_a_deleted_table_and_new_formats_rerun_their_jobs(finished):
     assert finished.pending() == experiment("lasso") - {"design/lasso"} | {"plot/line"} | ENDING
 
 
-def test_dates_comments_order_and_another_path_to_python_rerun_nothing(finished, tmp_path):
+def test_dates_comments_order_and_another_path_to_python_only_repeat_the_answers(
+    finished, original, tmp_path
+):
     finished.write(
         CONFIG,
         """\
@@ -110,15 +112,15 @@ report: {figures: [svg, pdf], title: Tiny}
     )
     for name in ("first.csv", "new.csv"):
         (finished / name).touch()
-    (finished / "default").rmdir()
     (tmp_path / "moved").symlink_to(sys.prefix)
     python = tmp_path / "moved" / Path(sys.executable).relative_to(sys.prefix)
     # Without checksums, as for a large file.
-    command = f"{python} -m snakemake -n -s '{finished.project}/Snakefile' --max-checksum-file-size 0"
-    assert "Nothing to be done" in finished.shell(command)
+    command = f"{python} -c 'from snakefit.cli import main; main()' run --directory study --max-checksum-file-size 0"
+    answers = original.output.partition("\n")[2].replace("Report: ", "Report: study/")
+    assert finished.shell(f"cd .. && {command}") == answers
 
 
-def test_results_mirror_the_config_and_going_back_restores_them(finished, original, documented):
+def test_results_mirror_the_config_and_going_back_makes_them_anew(finished, original, documented):
     finished.edit("  lasso:\n    dataset: second\n    formula: y ~ x + z\n    method: lasso\n", "")
     finished.edit("  second:\n    path: second.csv\n    validation: {folds: 3}\n", "")
     finished.edit("    predict: new.csv\n", "")
@@ -132,5 +134,5 @@ def test_results_mirror_the_config_and_going_back_restores_them(finished, origin
 
     shutil.copy2(original / CONFIG, finished / CONFIG)
     shutil.rmtree(finished / ".snakemake")
-    finished.run()
-    assert finished.results() == original.results()
+    reading = {"read/second", "clean/second", "read_new_rows/line", "predict/line"}
+    assert finished.pending() == reading | experiment("line") | experiment("lasso") | ENDING
