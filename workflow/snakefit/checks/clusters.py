@@ -7,6 +7,7 @@ import numpy as np
 
 from snakefit.arrays import Floats, Mask
 from snakefit.checks.finding import Finding, Remedy, note, warning
+from snakefit.checks.structure import focus_columns
 from snakefit.inference.inference import Inference
 from snakefit.io.table import Rows
 
@@ -39,8 +40,7 @@ def clusters(inference: Inference) -> Iterator[Finding]:
 def _thin_terms(inference: Inference, cluster: str, judged: Mask) -> dict[str, float]:
     """The terms that a few clusters carry, as when one state is treated, with their effective number of clusters."""
     training, design, root = inference.training, inference.design, inference.variant.fit().root
-    chosen = [column for focus in inference.settings.focus for column in design.columns_of(focus)]
-    chosen = chosen or [
+    chosen = focus_columns(inference.variant) or [
         term.start for term in design.terms if term.stop == term.start + 1 and design.monomials[term.start]
     ]
     if not (chosen := [column for column in chosen if judged[column]][:_MOST_TERMS]):

@@ -8,6 +8,7 @@ from snakefit.checks import remedies
 from snakefit.checks.dependencies import Dependencies, broken_dependency, dependencies, named
 from snakefit.checks.finding import Check, Finding, Remedy, finding, note, warning
 from snakefit.checks.residuals import Residuals
+from snakefit.checks.structure import focus_columns
 from snakefit.design.design import Design
 from snakefit.inference.anova import inflation
 from snakefit.linalg.least_squares import solve
@@ -32,10 +33,6 @@ def collinearity(residuals: Residuals) -> Check:
     return Check(found, None if found or len(groups) > 1 else "one_predictor")
 
 
-def _focus(variant: Variant) -> set[int]:
-    return {column for focus in variant.settings.focus for column in variant.design.columns_of(focus)}
-
-
 def _aliased(variant: Variant) -> Iterator[Finding]:
     training, design = variant.training, variant.design
     if not len(lost := training.factor.least_squares.aliased):
@@ -44,7 +41,7 @@ def _aliased(variant: Variant) -> Iterator[Finding]:
     found = {} if wide else dependencies(training)
     covered = {column: factors for column in found if (factors := _covering(design, column, found))}
     involved = {*lost.tolist(), *(other for parts in found.values() for other in parts)}
-    focus = [design.names[column] for column in sorted(_focus(variant) & involved)]
+    focus = [design.names[column] for column in sorted(involved.intersection(focus_columns(variant)))]
     yield finding(
         "aliased",
         bool(focus) or not variant.settings.focus,
@@ -118,7 +115,7 @@ def _inflated(variant: Variant, groups: dict[str, list[int]]) -> list[Finding]:
     }
     if not worst:
         return []
-    affected = _focus(variant) & {column for name in worst for column in groups[name]}
+    affected = set(focus_columns(variant)) & {column for name in worst for column in groups[name]}
     spared = [] if affected else list(variant.settings.focus)
     controls = [name for name, group in groups.items() if len(group) > _MOST_JUDGED]
     serious = not (spared or controls)

@@ -26,9 +26,8 @@ def unseen_levels(variant: Variant) -> Iterator[Finding]:
     for category in dict.fromkeys([*design.categories.values(), *design.absorbed]):
         lacked = np.zeros(len(category.levels), bool)
         for split in splits:
-            unseen = (problem.level_counts(category, split.train) == 0) & (
-                problem.level_counts(category, split.test) > 0
-            )
+            trained, tested = (problem.level_counts(category, rows) for rows in (split.train, split.test))
+            unseen = (trained == 0) & (tested > 0)
             if unseen.any():
                 positions = problem.positions(split.test)
                 lacking[positions] |= unseen[problem.codes(category)[positions]]

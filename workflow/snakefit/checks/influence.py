@@ -8,6 +8,7 @@ from scipy.special import betaincc
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.checks.finding import Check, Finding, Remedy, finding, warning
 from snakefit.checks.residuals import Residuals
+from snakefit.checks.structure import focus_columns
 from snakefit.fitting.outliers import bonferroni_cutoff
 from snakefit.io.table import Rows
 from snakefit.linalg.factors import lengths
@@ -19,7 +20,11 @@ _SHIFT = 2.0
 # A move of fewer standard errors than this changes no conclusion.
 _FELT = 0.5
 _MOST_SUSPECTS = 500
-_TENTH, _HALF, _CHANCE = 0.1, 0.5, 0.05
+# One row's share of the validation error: from which it is looked at, and from which it alone is a finding.
+_NOTABLE, _DOMINANT = 0.1, 0.5
+# How often sound data may give an outlier, or so large a share.
+_CHANCE = 0.05
+# A row with this much leverage beyond the mean can sway the choice of λ.
 _FAR_OFF = 0.2
 _VERIFY = Remedy("verify_rows")
 
@@ -35,7 +40,7 @@ def flagged(residuals: Residuals) -> Integers:
     """The positions that the variant's rule removes or, if it keeps all, the outliers and influential rows."""
     if residuals.variant.settings.outlier_rule.rule != "keep":
         return np.flatnonzero(~residuals.kept)
-    cutoff = bonferroni_cutoff(0.05, residuals.fit.n, residuals.fit.df)
+    cutoff = bonferroni_cutoff(_CHANCE, residuals.fit.n, residuals.fit.df)
 
     def stand_out(part: Rows) -> Mask:
         studentized, cooks = residuals.influence(part)
@@ -92,7 +97,7 @@ def _moves(residuals: Residuals, positions: Integers) -> tuple[list[int], Floats
         for column, monomial in enumerate(design.monomials)
         if monomial and not any(index in design.categories for index, _, _ in monomial)
     ]
-    columns = [column for focus in variant.settings.focus for column in design.columns_of(focus)] or slopes
+    columns = focus_columns(variant) or slopes
     directions = training.expansion.to_user[columns] @ fit.root
     moves = directions @ whitened.T * (residuals.pearson(positions) / (1 - residuals.leverage[positions]))
     errors = fit.sigma * lengths(directions.T)
@@ -111,11 +116,11 @@ def _dominant(residuals: Residuals) -> Iterator[Finding]:
     worst, scored = int(losses.argmax()), int(np.count_nonzero(~np.isnan(predicted)))
     share = losses[worst] / (losses.sum() or 1)
     # Among a few normal errors, one often has over half of the total by chance.
-    if scored < 4 or share < _TENTH or scored * betaincc(0.5, (scored - 1) / 2, share) > _CHANCE:
+    if scored < 4 or share < _NOTABLE or scored * betaincc(0.5, (scored - 1) / 2, share) > _CHANCE:
         return
     # A far-off row can drive λ up until the fit is too flat for any Cook's distance to show it.
     steers = variant.tuned and _unshrunk_leverage(residuals, worst) > _FAR_OFF
-    if steers or share > _HALF:
+    if steers or share > _DOMINANT:
         values = {
             "share": share,
             "observed": problem.observed()[worst],

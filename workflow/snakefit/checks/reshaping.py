@@ -52,7 +52,8 @@ def curve(variant: Variant, predictor: Expr, distinct: int) -> Remedy | None:
         re.search(rf"(?<!\w){re.escape(name)}(?!\w)", named) for name in columns
     ):
         return None
-    few = distinct <= _FEW_VALUES and not columns & set(design.gaps)
+    filled = columns & set(design.gaps)
+    few = distinct <= _FEW_VALUES and not filled
     curved, (left, right) = f"C({predictor})" if few else f"cr({predictor}, 5)", _sides(variant)
     terms, bar, effects = right.rpartition("|") if design.absorbed else (right, "", "")
     # After an operator or a bracket that is not a call's, and however it was spaced.
@@ -60,9 +61,8 @@ def curve(variant: Variant, predictor: Expr, distinct: int) -> Remedy | None:
     terms, count = re.subn(rf"(?<=[~+*:/(])(?<!\w\()(\s*){typed}(?=\s*([-+*:/)]|$))", lambda at: at[1] + curved, terms)
     if not count and re.search(r"[~+]\s*\.\s*([-+]|$)", terms):
         terms, count = f"{terms.rstrip()} - {predictor} + {curved} ", 1
-    alone = sum(bool(columns & set(feature.expr.columns)) for feature in design.features) == 1 + len(
-        columns & set(design.gaps)
-    )
+    uses = [feature for feature in design.features if columns & set(feature.expr.columns)]
+    alone = len(uses) == 1 + len(filled)
     change = {"formula": f"{left}{terms}{bar}{effects}".rstrip()} if count and alone else {}
     return Remedy("curve", change, " ".join(predictor.columns))
 

@@ -95,7 +95,7 @@ class Residuals:
         training, estimator = self.variant.training, self.variant.estimator
         if not estimator.fits_mean:
             weights = self.problem.weights()
-            return (self._sides - np.average(self._sides, weights=weights * self.kept)) * np.sqrt(weights)
+            return (self._sides - np.average(self._sides, weights=np.where(self.kept, weights, 0))) * np.sqrt(weights)
         if estimator.normal_noise or not (
             found := estimator.equations(training, self.fit, self.pearson(training.kept_rows))
         ):

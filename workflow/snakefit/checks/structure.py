@@ -1,4 +1,4 @@
-"""How a variant's rows are ordered in time and grouped, as far as the config says."""
+"""What the config says of a variant: how its rows are ordered in time and grouped, and which columns it is about."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,10 @@ from snakefit.validation.variant import Variant
 _ROUNDING = 1e-14
 # The order of a file may mean nothing, so it takes this correlation between neighbours to be worth a word.
 CORRELATION_IN_FILE = 0.4
+
+
+def focus_columns(variant: Variant) -> list[int]:
+    return [column for focus in variant.settings.focus for column in variant.design.columns_of(focus)]
 
 
 @dataclass

@@ -96,8 +96,8 @@ def _contrast(
     for rows in members:
         deviations[rows] = np.abs(errors[rows] - np.median(errors[rows]))
     spreads, used = members @ deviations / members.sum(axis=1), members.any(axis=0)
-    centred = (members - members[:, used].mean(axis=1, keepdims=True)) * used
-    gain = sample.gain(centred[1:].T, 1.0, (deviations - deviations[used].mean()) * used, used.sum() - 1)
+    centred = np.where(used, members - members[:, used].mean(axis=1, keepdims=True), 0)
+    gain = sample.gain(centred[1:].T, 1.0, np.where(used, deviations - deviations[used].mean(), 0), used.sum() - 1)
     if not gain:
         return None
     ratio = spreads.max() / spreads.min() if spreads.min() else np.inf

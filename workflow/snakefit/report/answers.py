@@ -8,11 +8,11 @@ from typing import NamedTuple
 from snakefit.errors import counted
 from snakefit.report import describe
 from snakefit.report.captions import Caption
+from snakefit.report.findings.phrases import QUARTERS
 from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import level_percent, number, percent
 from snakefit.report.study import Contest, StudyOverview
-from snakefit.report.tables.checks import QUARTERS
 from snakefit.report.tables.table import Table
 
 # Past this R² on held-out rows, a predictor is more likely the target in disguise than a discovery.

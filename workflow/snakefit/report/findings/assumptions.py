@@ -1,10 +1,10 @@
 """Words for the findings about the noise."""
 
 from snakefit.errors import counted
-from snakefit.report.findings.phrases import Phrases, sentences, titled
+from snakefit.report.findings.phrases import QUARTERS, Phrases, sentences, titled
 from snakefit.report.rounding import fixed, number, p_equals, percent
 
-_QUARTERS = ("lowest", "second", "third", "highest")
+_ALLOWED = "The standard errors allow for that."
 
 
 @titled("A curve is missing")
@@ -26,7 +26,7 @@ def heteroscedastic(
     size = f"{number(ratio, 2)} times as spread out" if ratio < 100 else "many times as spread out"
     on_errors = {
         "classical": "The terms' standard errors and intervals assume equal spread, and are unreliable.",
-        "robust": "The standard errors allow for that.",
+        "robust": _ALLOWED,
     }
     return sentences(
         "Even after weighting, the" if weighted else "The",
@@ -60,7 +60,7 @@ def autocorrelated(
         "independent": "The standard errors assume independent rows, and are probably too small.",
         "short": f"Newey-West errors with {counted(lags or 0, 'lag')} cover too little of that, and are too small.",
         "negative": "The standard errors assume independent rows, and are probably too large.",
-        "allowed": "The standard errors allow for that.",
+        "allowed": _ALLOWED,
     }
     return sentences(
         f"Residuals that follow each other in {order}{f', within one {say.name(unit)},' if unit else ''}",
@@ -80,7 +80,7 @@ def autocorrelated(
 def grouped_rows(say: Phrases, group: str, correlation: float, factor: float, errors: str | None) -> str:
     on_errors = {
         "independent": f"The standard errors ignore that, and may be up to {fixed(factor, 1)} times too small.",
-        "allowed": "The standard errors allow for that.",
+        "allowed": _ALLOWED,
     }
     return sentences(
         f"Residuals of the same {say.name(group)} correlate at {fixed(correlation, 2)}, so the rows hold less",
@@ -132,7 +132,7 @@ def miscalibrated(
     say: Phrases, nominal: float, coverage: float, n: int, part: tuple[str, str] | None, quarter: int | None
 ) -> str:
     rows = counted(n, "held-out row") + (f" with {say.name(part[0])} = {part[1]}" if part else "")
-    rows += f" in the {_QUARTERS[quarter - 1]} quarter of the predictions" if quarter else ""
+    rows += f" in the {QUARTERS[quarter]} quarter of the predictions" if quarter else ""
     return (
         f"The {percent(nominal)} prediction intervals hold {percent(coverage)} of the {rows}, so they are too "
         f"{'narrow' if coverage < nominal else 'wide'}{' there' if part or quarter else ''}."

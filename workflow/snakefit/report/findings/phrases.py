@@ -6,6 +6,7 @@ from typing import TypeAlias
 from snakefit.errors import listing
 from snakefit.report.labels import Labels
 
+QUARTERS = {1: "lowest", 2: "second", 3: "third", 4: "highest"}
 _NAMED = 5
 
 Explain: TypeAlias = Callable[..., str]

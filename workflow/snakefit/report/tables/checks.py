@@ -4,14 +4,13 @@ from functools import partial
 
 from snakefit.inference.schemas import Sensitivity
 from snakefit.report.captions import REFITS
+from snakefit.report.findings.phrases import QUARTERS
 from snakefit.report.findings.schemas import Advice, Verdict
 from snakefit.report.findings.verdicts import TESTS
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import interval, level_percent, number, p_value, percent, within
 from snakefit.report.tables.table import Table
 from snakefit.validation.schemas import Coverage
-
-QUARTERS = {1: "lowest", 2: "second", 3: "third", 4: "highest"}
 
 
 def outcome(verdict: Verdict) -> str:
