@@ -100,7 +100,7 @@ class _Judge:
         if not self._rss or self._df < 2 or not np.isfinite(self.cutoff):
             return np.inf
         if self._cooks:
-            share = self.cutoff * self._rank / self._df * (1 - leverage) ** 2 / max(leverage, 1e-300)
+            share = self.cutoff * self._rank / self._df * (1 - leverage) ** 2 / max(leverage, np.finfo(float).tiny)
         else:
             share = (1 - leverage) / (1 + (self._df - 1) / min(self.cutoff, 1e100) ** 2)
         return 0.999 * float(np.sqrt(share * self._rss))

@@ -19,6 +19,10 @@ _ENOUGH_DIGITS = 8
 _MOST_DIGITS = 15.0
 _MOST_STEPS = 4
 _PIECE = 8192
+# In a perfect fit, digits are counted as if the noise were this share of the target.
+_LEAST_NOISE = 1e-9
+# What double-double arithmetic may leave, with room to spare.
+_EXTENDED_ROUNDING = 1e-24
 
 
 @dataclass
@@ -38,7 +42,7 @@ def estimates(variant: Variant) -> Estimates:
     spreads = np.linalg.norm(user_root, axis=1)
     lengths = factor.x_lengths
     # Digits are counted against a coefficient or its standard error, whichever is larger.
-    sizes = np.maximum(np.abs(beta), spreads * max(np.nan_to_num(fit.sigma), 1e-9 * np.linalg.norm(factor.y)))
+    sizes = np.maximum(np.abs(beta), spreads * max(np.nan_to_num(fit.sigma), _LEAST_NOISE * np.linalg.norm(factor.y)))
     varying = (spreads > 0) & (sizes > 0)
     if variant.estimator.least_squares:
         varying[factor.least_squares.aliased] &= variant.settings.solver == "pinv"
@@ -73,7 +77,7 @@ def estimates(variant: Variant) -> Estimates:
             break
     beta = training.expansion.exact_coefficients([theta.high, theta.low])
     if not fit.rss:
-        noise = np.sqrt(max(rss, 0.0)) + 1e-24 * reach
+        noise = np.sqrt(max(rss, 0.0)) + _EXTENDED_ROUNDING * reach
         return Estimates(_denoised(beta, 4 * spreads * noise), 0.0, reached, True)
     return Estimates(beta, max(rss, 0.0), reached, True)
 

@@ -17,6 +17,7 @@ from snakefit.io.spelled import as_text
 # The first cells nearly always tell what the others would.
 GLANCE_ROWS = 100
 _MAYBE_THOUSANDS = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$"
+_DECIMAL_POINT = re.compile(r"-?\d+\.\d+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -73,6 +74,11 @@ class PlainColumn:
         return values if dates else blank_codes(values, self.rule)
 
     def _note_mark(self, cells: pl.Series) -> None:
+        # Among thousands of columns it pays to settle the usual case without a query.
+        first = cells[0] or ""
+        if self.mark is None and _DECIMAL_POINT.fullmatch(first) and not re.match(_MAYBE_THOUSANDS, first):
+            self.mark, self.proven = ".", True
+            return
         for part in (cells[:GLANCE_ROWS], cells):
             marked = part.filter(part.str.contains_any([".", ","]))
             # A lone point may spell a missing value, and a time may have fractions of a second.

@@ -19,6 +19,8 @@ from snakefit.io.rules import Rule, Rules
 _MAPPED_CELLS = 1 << 25
 # Each mapping holds a file open, and some systems allow a process only 256.
 _MAPPED_FILES = 128
+# Columns up to this long are simply read.
+_SHORT_ROWS = 4096
 
 Rows: TypeAlias = Integers | slice
 """Positions in a table, from 0. Users see them counted from 1."""
@@ -212,6 +214,7 @@ class StoredTable(Table):
         self._folder = folder
         self._labels: dict[str, list[str]] = {}
         self._small = self.layout.n_rows * len(self.layout.used) <= _MAPPED_CELLS
+        self._short = self.layout.n_rows <= _SHORT_ROWS
 
     def save_layout(self) -> None:
         (self._folder / "layout").write_bytes(storage.encode(self.layout))
@@ -221,14 +224,14 @@ class StoredTable(Table):
             return self._cells[name]
         values = self._map(name)
         # A large table is mapped anew each time, so that its pages leave this process's memory with the array.
-        if self._small and len(self._cells) < _MAPPED_FILES:
+        if self._small and (self._short or len(self._cells) < _MAPPED_FILES):
             self._cells[name] = values
         return values
 
     def _map(self, name: str) -> Values:
         column = self.layout.columns[name]
         with open(f"{self._folder}/{column.stem}.cells", "rb") as file:  # noqa: PTH123
-            cells = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            cells = file.read() if self._short else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if column.kind != "text":
             return np.frombuffer(cells, np.float64)
         if name not in self._labels:

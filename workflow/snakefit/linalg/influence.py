@@ -6,7 +6,8 @@ from scipy.sparse import issparse
 from snakefit.arrays import Floats
 from snakefit.linalg.dummies import compressed, mostly_zero
 
-LEVERAGE_ONE = 1 - 1e-12
+# Within rounding of 1, and of a sum of squares that has cancelled to nothing.
+LEVERAGE_ONE, _CANCELLED = 1 - 1e-12, 1e-14
 
 
 def row_squares(matrix: Floats) -> Floats:
@@ -32,7 +33,7 @@ def studentized(residuals: Floats, leverage: Floats, rss: float, df: float) -> F
     standardized = residuals / np.sqrt(slack(leverage))
     remaining = rss - standardized**2
     with np.errstate(divide="ignore"):
-        return standardized / np.sqrt(np.where(remaining < 1e-14 * rss, 0, remaining) / (df - 1))
+        return standardized / np.sqrt(np.where(remaining < _CANCELLED * rss, 0, remaining) / (df - 1))
 
 
 def cooks_distance(residuals: Floats, leverage: Floats, rss: float, df: float, rank: float) -> Floats:

@@ -6,6 +6,11 @@ import numpy as np
 
 from snakefit.arrays import Floats
 
+# A singular value below this share of its columns' lengths is rounding, and so is a smaller variance of a unit target.
+_ROUNDING, _LEAST_VARIANCE = 1e-14, 1e-32
+# How far below the smallest squared singular value λ is sought.
+_DEPTH, _SATURATED_DEPTH = 1e-24, 1e-6
+
 
 class Spectrum:
     """For the objective ‖y − xθ‖² + λ·Σ factorⱼ·θⱼ²."""
@@ -17,7 +22,7 @@ class Spectrum:
         order = np.argsort(-np.linalg.norm(scaled, axis=0), kind="stable")
         left, values, right = np.linalg.svd(scaled[:, order], full_matrices=False)
         directions = right.T[np.argsort(order)]
-        real = values > 1e-14 * (np.linalg.norm(scaled, axis=0) @ np.abs(directions))
+        real = values > _ROUNDING * (np.linalg.norm(scaled, axis=0) @ np.abs(directions))
         real[np.count_nonzero(np.any(x, axis=0)) :] = False
         self.values, self.directions = values[real], directions[:, real]
         self.effects = y @ left[:, real]
@@ -49,7 +54,7 @@ def maximise_evidence(spectrum: Spectrum, df: int, noise: float | None, prior: f
 
     def evaluate(lambdas: Floats) -> tuple[Floats, Floats]:
         misfit = spectrum.rss + spectrum.effects**2 @ (lambdas / (squares + lambdas))
-        variance = noise or (prior * lambdas if prior else np.maximum(misfit / df, 1e-32))
+        variance = noise or (prior * lambdas if prior else np.maximum(misfit / df, _LEAST_VARIANCE))
         occam = np.log1p(squares / lambdas).sum(axis=0)
         log_evidence = -0.5 * (df * np.log(2 * np.pi * variance) + occam + misfit / variance)
         return np.broadcast_to(variance, lambdas.shape), log_evidence
@@ -61,7 +66,7 @@ def maximise_evidence(spectrum: Spectrum, df: int, noise: float | None, prior: f
         # A given prior can put the noise, and so λ, on any scale.
         hint = 1 / (prior * df) if prior else top
         # When the columns can fit any target, the evidence may rise for ever as the noise vanishes.
-        depth = 1e-6 if len(spectrum.values) >= df and not noise else 1e-24
+        depth = _SATURATED_DEPTH if len(spectrum.values) >= df and not noise else _DEPTH
         lambdas = np.geomspace(min(squares.min(initial=1.0), hint) * depth, max(top, hint) * 1e8, 400)
         # The evidence can have several peaks, so zoom in on a grid instead of following its slope.
         for _ in range(7):

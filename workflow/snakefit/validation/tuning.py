@@ -18,6 +18,8 @@ _EXTENSIONS = 4
 _EXTENSION = np.geomspace(1, 0.01, 26)[1:]
 # An error that falls by less than this share with λ has levelled off at that of least squares.
 _LEVEL = 1e-7
+# A fold's list is not shown, so it grows only for a gain that could change its score.
+_NOISE_SHARE = 0.01
 # Threads only get in each other's way on smaller factors.
 _THREADED_CELLS = 50_000
 _MANY_ROWS = 20_000
@@ -34,9 +36,10 @@ class Curve:
     def best(self, rule: str) -> int:
         return choose(self.score.mean, self.score.se, [(index,) for index in range(len(self.lambdas))], rule)
 
-    @property
-    def still_falling(self) -> bool:
-        return bool(self.score.mean[-1] < np.min(self.score.mean[:-1]) * (1 - _LEVEL))
+    def still_falling(self, noise_share: float) -> bool:
+        """Whether the last λ gains more than rounding, and more than this share of its standard error."""
+        before = np.min(self.score.mean[:-1])
+        return bool(before - self.score.mean[-1] > max(before * _LEVEL, noise_share * self.score.se[-1]))
 
     @property
     def has_turned(self) -> bool:
@@ -67,7 +70,8 @@ class Tuner:
             lists = {train: lambdas for train, lambdas in lists.items() if not self._curves[train].has_turned}
         for _ in range(1 + _EXTENSIONS):
             self._search(lists)
-            lists = {train: self._extended(train, lists[train]) for train in lists if self._curves[train].still_falling}
+            falling = [t for t in lists if self._curves[t].still_falling(0 if t == everything else _NOISE_SHARE)]
+            lists = {train: self._extended(train, lists[train]) for train in falling}
         return [self._curves[train] for train in trains]
 
     def _search(self, lists: dict[Subset, Floats]) -> None:
