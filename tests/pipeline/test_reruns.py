@@ -94,9 +94,7 @@ def test_a_deleted_table_and_new_formats_rerun_their_jobs(finished):
     assert finished.pending() == experiment("lasso") - {"design/lasso"} | {"plot/line"} | ENDING
 
 
-def test_dates_comments_order_and_another_path_to_python_only_repeat_the_answers(
-    finished, original, tmp_path
-):
+def test_dates_comments_order_and_another_path_to_python_only_repeat_the_answers(finished, original, tmp_path):
     finished.write(
         CONFIG,
         """\
