@@ -59,8 +59,7 @@ def test_focus_gathers_one_scale_and_marks_what_means_something_else(draw, main)
         "product": draw(FRAME, "y ~ a * c"),
         "logged": draw(FRAME, "log(y) ~ a", focus="a"),
     }
-    models = {name: drawn.overview for name, drawn in ({"main": main} | others).items()}
-    study = SimpleNamespace(manifest=SimpleNamespace(experiments=models), experiments=models, labels=Labels())
+    study = SimpleNamespace(in_order=[drawn.overview for drawn in (main, *others.values())], labels=Labels())
     levels, logs = focus.charts(study)
     assert [(chart.caption.subject, chart.caption.target) for chart in (levels, logs)] == [("a", "y"), ("a", "log(y)")]
     expected = [main.study.coefficients.query("term == 'a'"), main.study.subgroups.query("term == 'a'")]

@@ -79,7 +79,8 @@ class Equations:
 class Estimator(ABC):
     """A method with its settings. The rest of the package asks these attributes, and never the method's name."""
 
-    title: ClassVar[str]
+    name: ClassVar[str]
+    article: ClassVar[str] = ""
     # It minimises the plain sum of squares, so that the exact tests and leave-one-out formulas hold.
     least_squares: ClassVar[bool] = False
     # A penalty or a prior pulls the coefficients in, so no column is aliased.
@@ -108,6 +109,11 @@ class Estimator(ABC):
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations | None:
         """For the fitted rows' residuals, times the roots of their weights. None stands for least squares'."""
         return None
+
+    @property
+    def title(self) -> str:
+        """Its name as a sentence has it."""
+        return f"{self.article} {self.name}".lstrip()
 
     @property
     def sparse(self) -> bool:

@@ -10,7 +10,7 @@ from snakefit.linalg.ridge import maximise_evidence
 
 
 class Bayesian(Estimator):
-    title = "Bayesian regression"
+    name = "Bayesian regression"
     shrinks = True
     uncertainty = "posterior"
 

@@ -4,7 +4,8 @@ from snakefit.estimators.penalized import Penalized
 
 
 class ElasticNet(Penalized):
-    title = "the elastic net"
+    name = "elastic net"
+    article = "the"
 
     @property
     def ridge_share(self) -> float:

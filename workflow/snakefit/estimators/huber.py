@@ -10,7 +10,7 @@ from snakefit.linalg.huber import CLIP, solve_huber
 
 
 class Huber(Estimator):
-    title = "Huber regression"
+    name = "Huber regression"
     uncertainty = "sampling"
     normal_noise = False
     default_intervals = "calibrated"

@@ -4,7 +4,8 @@ from snakefit.estimators.penalized import Penalized
 
 
 class Lasso(Penalized):
-    title = "the lasso"
+    name = "lasso"
+    article = "the"
     ridge_share = 0.0
 
 

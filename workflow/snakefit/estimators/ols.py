@@ -15,7 +15,7 @@ _FEW_COLUMNS = 100
 
 
 class LeastSquares(Estimator):
-    title = "least squares"
+    name = "least squares"
     least_squares = True
     uncertainty = "sampling"
 

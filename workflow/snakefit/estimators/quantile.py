@@ -14,7 +14,7 @@ _INTERVAL = 4
 
 
 class Quantile(Estimator):
-    title = "quantile regression"
+    name = "quantile regression"
     uncertainty = "sampling"
     normal_noise = False
     default_intervals = "calibrated"

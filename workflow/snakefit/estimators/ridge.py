@@ -4,7 +4,7 @@ from snakefit.estimators.penalized import Penalized
 
 
 class Ridge(Penalized):
-    title = "ridge regression"
+    name = "ridge regression"
     ridge_share = 1.0
 
 

@@ -51,7 +51,7 @@ def method(model: Overview) -> str:
 def method_heading(model: Overview) -> str:
     if model.estimator.quantile is not None:
         return f"Quantile {model.estimator.quantile:g}"
-    return sentence_case(model.estimator.title.removeprefix("the ").removeprefix("an "))
+    return sentence_case(model.estimator.name)
 
 
 def errors(model: Overview) -> str:

@@ -23,7 +23,8 @@ _TIE_BREAK = 1e-11
 
 
 class Additive(Estimator):
-    title = "an additive model"
+    name = "additive model"
+    article = "an"
     shrinks = True
     uncertainty = "posterior"
     learns_basis = True

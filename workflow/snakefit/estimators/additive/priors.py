@@ -62,7 +62,7 @@ def _levels(shares: Floats) -> tuple[Floats, dict[Kind, Floats]]:
     seen = np.flatnonzero(shares)
     functions = np.equal.outer(np.arange(len(shares)), seen) - shares[seen]
     if len(seen) == 2:
-        line = functions[:, :1] * (shares > 0)[:, None] / np.sqrt(shares[seen].prod())
+        line = np.where(shares[:, None] > 0, functions[:, :1], 0) / np.sqrt(shares[seen].prod())
         return line, dict.fromkeys([Kind.LINE, Kind.PRODUCT, Kind.SMOOTH_PAIR, Kind.ROUGH_PAIR], np.ones(1))
     return functions, dict.fromkeys([Kind.LEVELS, Kind.SMOOTH_PAIR, Kind.ROUGH_PAIR], np.ones(len(seen)))
 

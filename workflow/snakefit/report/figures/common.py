@@ -1,7 +1,6 @@
-"""What several figures share: groups of rows, phrases for captions, and the marks of a scatter plot."""
+"""What several figures share: phrases for captions, and the marks of a scatter plot."""
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
 
@@ -12,13 +11,6 @@ from snakefit.report.rounding import level_percent
 from snakefit.results.plots.schemas import NamedRows, Scatter, Sweep
 
 _MOST_NAMED = 5
-
-
-def grouped(rows: list[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
-    groups: dict[Any, list[Any]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
 
 
 def level(overview: Overview) -> str:

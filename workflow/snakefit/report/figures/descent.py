@@ -9,6 +9,7 @@ from snakefit.report import rounding
 from snakefit.report.captions import Caption
 from snakefit.report.figures import common
 from snakefit.report.figures.marks import COLOURS, INK, SILVER, Axis, Chart, Dots, Line, Mark, Panel, extent
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import Contours, DescentPaths, PlotData
 
@@ -21,14 +22,12 @@ _SWING = 1.5
 
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
-    traces = common.grouped(overview.table("trace"), lambda pair: pair[0])
+    traces = gathered(overview.table("trace"))
     if not traces:
         return
-    runs = {label: np.array([(row.epoch, row.train_mse) for _, row in rows]).T for label, rows in traces.items()}
-    by_solver = common.grouped(
-        [plan for plan in overview.plan.variants if plan.label in runs], lambda p: p.settings.solver
-    )
-    panels = [_errors(overview, {plan.label: runs[plan.label] for plan in plans}) for plans in by_solver.values()]
+    runs = {label: np.array([(row.epoch, row.train_mse) for row in rows]).T for label, rows in traces.items()}
+    by_solver = gathered((plan.settings.solver, plan.label) for plan in overview.plan.variants if plan.label in runs)
+    panels = [_errors(overview, {label: runs[label] for label in labels}) for labels in by_solver.values()]
     alt = "The training error after each pass over the rows, for each solver and rate."
     reading = "A small rate creeps, a good one drops at once, and one that is too large climbs out of the picture."
     yield Chart(Caption("descent_loss", "Descent", alt, reading, "teaching"), panels)

@@ -26,7 +26,8 @@ from snakefit.report.figures.marks import (
     strokes,
     vertical,
 )
-from snakefit.report.overview import Overview
+from snakefit.report.grouping import grouped
+from snakefit.report.overview import Overview, centre
 from snakefit.results.plots.schemas import PlotData
 
 _MOST_PANELS = 9
@@ -49,7 +50,7 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
 
 def _by_term(overview: Overview, rows: list[Any]) -> tuple[dict[str, list[Any]], str]:
     """The rows of the terms in focus or else of the first few slopes, and a sentence if that leaves some out."""
-    groups = common.grouped(rows, lambda row: row.term)
+    groups = grouped(rows, lambda row: row.term)
     focus = [row.term for row in overview.rows("focus") if row.term in groups]
     terms = focus or [term for term in groups if term != "Intercept"] or list(groups)
     shown = {term: groups[term] for term in terms[:_MOST_PANELS]}
@@ -71,7 +72,7 @@ def _hypotheses(overview: Overview, rows: list[Any]) -> Chart:
 def _within(overview: Overview, rows: list[Any], name: Callable[[Any], str], x_title: str, zero: bool) -> list[Panel]:
     compare = overview.settings.compare
     panels = []
-    for level, group in list(common.grouped(rows, lambda row: row.within).items())[:_MOST_PANELS]:
+    for level, group in list(grouped(rows, lambda row: row.within).items())[:_MOST_PANELS]:
         title = f"{overview.labels.name(compare.within)}: {level}" if compare and compare.within else ""
         panels.append(
             listing([name(row) for row in group[:_MOST_ROWS]], ends(group[:_MOST_ROWS]), x_title, title, zero)
@@ -85,17 +86,17 @@ def _drawn(panels: list[Panel]) -> int:
 
 
 def _means(overview: Overview, rows: list[Any]) -> Chart:
-    target = overview.labels(overview.left_side)
-    panels = _within(overview, rows, lambda row: row.level, f"{target}, adjusted mean", zero=False)
-    alt = f"The adjusted mean of {target} in each group, with its {common.level(overview)} interval."
+    target, kind = overview.labels(overview.left_side), centre(overview.estimator.quantile)
+    panels = _within(overview, rows, lambda row: row.level, f"{target}, adjusted {kind}", zero=False)
+    alt = f"The adjusted {kind} of {target} in each group, with its {common.level(overview)} interval."
     reading = "Two groups can differ although their intervals overlap: the differences have their own figure."
     reading += common.among(_drawn(panels), len(rows), "the first groups")
-    return Chart(Caption("means", "Group means", alt, reading, "means"), panels)
+    return Chart(Caption("means", f"Group {kind}s", alt, reading, "means"), panels)
 
 
 def _contrasts(overview: Overview, rows: list[Any]) -> Chart:
     target = overview.labels(overview.left_side)
-    if max(map(len, common.grouped(rows, lambda row: row.within).values())) > _MOST_ROWS:
+    if max(map(len, grouped(rows, lambda row: row.within).values())) > _MOST_ROWS:
         rows = sorted(rows, key=lambda row: -abs(row.estimate))
     panels = _within(overview, rows, lambda row: f"{row.level} − {row.versus}", f"difference in {target}", zero=True)
     alt = f"The difference in {target} between each two groups, with its {common.level(overview)} interval."
@@ -124,7 +125,7 @@ def _subgroups(overview: Overview, rows: list[Any]) -> Chart:
 
 
 def _event_study(overview: Overview, rows: list[Any]) -> Chart:
-    target, groups = overview.labels(overview.left_side), common.grouped(rows, lambda row: row.term)
+    target, groups = overview.labels(overview.left_side), grouped(rows, lambda row: row.term)
     panels = []
     for term, group in groups.items():
         estimated = [row for row in group if not row.reference]

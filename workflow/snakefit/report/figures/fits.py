@@ -92,7 +92,7 @@ def _against_least_squares(overview: Overview, plots: PlotData, curve: CurveFit)
     marks = [
         common.points(curve.data),
         Line(x, curve.least_squares, RED, dashes="--", label="least squares"),
-        Line(x, curve.effect.fit, label=f"{overview.estimator.title.removeprefix('the ')}, λ = {penalty}"),
+        Line(x, curve.effect.fit, label=f"{overview.estimator.name}, λ = {penalty}"),
     ]
     alt = "The same formula, fitted with shrinkage and by least squares."
     reading = "The gap between the curves is what shrinkage changes. It is widest where rows are few."

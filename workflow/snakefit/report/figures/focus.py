@@ -22,6 +22,7 @@ from snakefit.report.figures.marks import (
     intervals,
     vertical,
 )
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.report.study import StudyOverview
 
@@ -39,8 +40,7 @@ class Estimate(NamedTuple):
 
 def charts(study: StudyOverview) -> Iterator[Chart]:
     """Only coefficients of one term for one left side are on one scale, so each such pair has its own figure."""
-    models = [study.experiments[name] for name in study.manifest.experiments]
-    models = [model for model in models if model.summary.selected]
+    models = [model for model in study.in_order if model.summary.selected]
     subjects = [(model.left_side, row.term) for model in models for row in model.rows("focus") if row.term]
     for number, (left_side, term) in enumerate(list(dict.fromkeys(subjects))[:_MOST_TERMS], 1):
         alike = [model for model in models if model.left_side == left_side]
@@ -54,11 +54,11 @@ def charts(study: StudyOverview) -> Iterator[Chart]:
 
 def _estimates(model: Overview, title: str, term: str) -> Iterator[Estimate]:
     """An experiment's variants, with the selected one's subgroups and refits beneath it."""
-    summaries, coefficients = dict(model.table("summary")), common.grouped(model.table("coefficients"), lambda p: p[0])
-    own = model.settings.formula.partition("~")[0]
+    summaries, coefficients = dict(model.table("summary")), gathered(model.table("coefficients"))
+    alike = {label for label, facts in model.table("facts") if facts.left_side == model.left_side}
     for plan in model.plan.variants:
-        rows = {row.term: row for _, row in coefficients.get(plan.label, [])}
-        if term not in rows or summaries[plan.label].status != "converged" or not plan.settings.formula.startswith(own):
+        rows = {row.term: row for row in coefficients.get(plan.label, [])}
+        if term not in rows or summaries[plan.label].status != "converged" or plan.label not in alike:
             continue
         name = ", ".join(filter(None, [title, common.variant_name(model, plan.label)]))
         yield Estimate(name, _CONDITIONAL if _enters_others(term, list(rows)) else _SPECIFICATION, rows[term])
@@ -82,7 +82,7 @@ def _enters_others(term: str, names: list[str]) -> bool:
 def _chart(study: StudyOverview, name: str, left_side: str, term: str, found: list[Estimate]) -> Chart:
     wanted = sorted(range(len(found)), key=lambda place: list(_COLOURS).index(found[place].kind))[:_MOST_ROWS]
     shown = [found[place] for place in sorted(wanted)]
-    kinds = common.grouped(list(range(len(shown))), lambda place: shown[place].kind)
+    kinds = gathered((estimate.kind, place) for place, estimate in enumerate(shown))
     marks: list[Mark] = [vertical(0)]
     if nested := _SUBGROUP in kinds or _REFIT in kinds:
         firsts = [place for kind in (_SPECIFICATION, _CONDITIONAL) for place in kinds.get(kind, []) if place]

@@ -15,6 +15,8 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 INK, GREY, SILVER, MIST, HAZE = "#1c2530", "#7d8896", "#c3cad3", "#dcebf5", "#9cc7e2"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, INK, GREY)
 _LETTERS_ACROSS = 42
+# Values that differ by less than this share of their size get the room of a single one.
+_ROUNDING = 1e-12
 
 
 @dataclass
@@ -127,8 +129,7 @@ def extent(values: Sequence[ArrayLike], margin: float = 0.05) -> tuple[float, fl
     joined = np.concatenate([np.zeros(0), *(np.ravel(part) for part in values)])
     joined = joined[np.isfinite(joined)]
     low, high = (float(joined.min()), float(joined.max())) if len(joined) else (0.0, 1.0)
-    # Values that differ only by rounding get the room of a single one.
-    if high - low <= 1e-12 * abs(high):
+    if high - low <= _ROUNDING * abs(high):
         room = abs(high) / 10 or 1.0
         return low - room, high + room
     return low - margin * (high - low), high + margin * (high - low)

@@ -16,6 +16,8 @@ _MOST_TICKS = 7
 _GAP = 8.0
 # Rasterisers overflow on coordinates far outside the picture.
 _FAR = 1e3
+# Rounding can put a tick at an axis's very end this share of its length outside.
+_EDGE = 1e-9
 _SECONDS_PER_DAY = 86_400
 _STEPS = {"s": (1, 5, 15), "m": (1, 5, 15, 60, 180, 360), "D": (1, 2, 7, 14), "M": (1, 3, 6)}
 _CALENDAR_STEPS = [(unit, step) for unit, steps in _STEPS.items() for step in steps]
@@ -84,4 +86,4 @@ class Scale:
         return days[inside], [str(moment).replace("T", " ") for moment in moments[inside]]
 
     def _inside(self, values: ArrayLike) -> Floats:
-        return np.asarray(values)[np.abs(self.shares(values) - 0.5) <= 0.5 + 1e-9]
+        return np.asarray(values)[np.abs(self.shares(values) - 0.5) <= 0.5 + _EDGE]

@@ -27,6 +27,7 @@ from snakefit.report.figures.marks import (
     strokes,
     vertical,
 )
+from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
 
@@ -54,8 +55,8 @@ def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
 
 def _numeric_key(overview: Overview) -> str | None:
     """The grid key with the most values, among those that are all numbers and number at least three."""
-    choices = common.grouped([pair for plan in overview.plan.variants for pair in plan.choices], lambda pair: pair[0])
-    sizes = {key: len(set(pairs)) for key, pairs in choices.items() if all(_is_number(value) for _, value in pairs)}
+    choices = gathered(pair for plan in overview.plan.variants for pair in plan.choices)
+    sizes = {key: len(set(values)) for key, values in choices.items() if all(map(_is_number, values))}
     best = max(sizes, key=lambda key: sizes[key], default=None)
     return best if best and sizes[best] >= 3 else None
 

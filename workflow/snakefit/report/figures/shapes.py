@@ -28,6 +28,7 @@ from snakefit.report.figures.marks import (
     levels_panel,
     vertical,
 )
+from snakefit.report.grouping import grouped
 from snakefit.report.overview import Overview
 from snakefit.results.plots.schemas import PlotData
 
@@ -41,9 +42,9 @@ _DIVERGING = (BLUE, "#f1f1ee", RED)
 
 
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
-    if curves := common.grouped(overview.rows("curves"), lambda row: row.predictor):
+    if curves := grouped(overview.rows("curves"), lambda row: row.predictor):
         yield _curves(overview, curves)
-    if pairs := common.grouped(overview.rows("pairs"), lambda row: (row.first, row.second)):
+    if pairs := grouped(overview.rows("pairs"), lambda row: (row.first, row.second)):
         yield _pairs(overview, pairs)
 
 
