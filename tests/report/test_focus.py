@@ -117,6 +117,11 @@ def test_a_term_that_the_absorbed_effects_explain_gets_no_number():
     ]
 
 
+def test_the_ends_of_a_curve_are_written_as_other_numbers_are():
+    study = snakefit.fit(FRAME.assign(a=50_000 + 1000 * FRAME["a"]), "y ~ a", method="additive")
+    assert re.search(r"as a goes from \d\d,\d{3} to \d\d,\d{3}", repr(study))
+
+
 def test_an_additive_model_reads_the_focus_off_its_curve():
     assert said("y ~ a + b", "b", method="additive")[0].startswith("y by b: falls by ")
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import snakefit
 
 FORMAT_1 = Path(__file__).parent / "released/format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_1.glob("*.msgpack")))
@@ -27,3 +28,10 @@ def test_a_model_in_format_1_opens_whole_and_survives_saving_again(name, tmp_pat
         assert list(model.coefficients.index) == list(coefficients["term"])
         assert_allclose(model.coefficients, coefficients["estimate"], rtol=1e-12)
         assert [model.formula, model.method, model.variant] == list(coefficients.iloc[0][-3:])
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_2.glob("*.msgpack")))
+def test_a_model_in_format_2_opens_whole(name):
+    expected = pd.read_csv(FORMAT_2 / "predictions.csv").query("model == @name").drop(columns="model")
+    found = snakefit.load(FORMAT_2 / f"{name}.msgpack").predict(FORMAT_2 / "new.csv", explain=True)
+    assert_allclose(found.reindex(columns=expected.columns).to_numpy(float), expected.to_numpy(float), atol=1e-9)

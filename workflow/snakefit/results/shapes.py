@@ -45,10 +45,6 @@ class Nodes:
             usual = np.flatnonzero(np.minimum(above, below) > _TAIL * shares.sum())
         return usual if len(usual) > 1 else np.arange(len(self.indices))
 
-    def text(self, place: int) -> str:
-        value, level = self.labels[place]
-        return level or np.format_float_positional(value or 0.0, 4, fractional=False, trim="-")
-
     def thinned(self) -> "Nodes":
         """Evenly spread knots, or the commonest levels."""
         if len(self.indices) <= _GRID:

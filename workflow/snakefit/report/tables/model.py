@@ -9,7 +9,7 @@ from snakefit.report import describe
 from snakefit.report.grouping import gathered, grouped
 from snakefit.report.labels import names_in
 from snakefit.report.overview import Overview
-from snakefit.report.rounding import fixed, interval, number, p_value, percent, signed, within
+from snakefit.report.rounding import datum, fixed, interval, number, p_value, percent, signed, within
 from snakefit.report.tables.table import Table, estimates
 
 # A longer table is not read in the formula's order, so what matters most goes first.
@@ -48,9 +48,9 @@ def curve_readings(model: Overview) -> dict[str, str]:
     for row in model.rows("terms"):
         if row.shape in _SHAPES:
             size = labels.amount(number(row.difference), model.target)
-            alone = _SHAPES[row.shape].format(
-                name=labels.name(row.first), size=size, lowest=row.lowest, highest=row.highest
-            )
+            lowest = row.lowest_level or datum(row.lowest_value, 4)
+            highest = row.highest_level or datum(row.highest_value, 4)
+            alone = _SHAPES[row.shape].format(name=labels.name(row.first), size=size, lowest=lowest, highest=highest)
             depends = (
                 f"; how much depends on {describe.everything(partners[row.first])}" if row.first in partners else ""
             )

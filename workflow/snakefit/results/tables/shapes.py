@@ -42,7 +42,7 @@ class PairRow(msgspec.Struct):
 
 
 class TermRow(msgspec.Struct):
-    """`importance` is the term's sd on `scale`. `difference` is from `lowest` to `highest`, in the target's units."""
+    """`importance` is the term's sd on `scale`. `difference` is from lowest to highest, in the target's units."""
 
     term: str
     kind: Literal["curve", "levels", "pair"]
@@ -52,8 +52,10 @@ class TermRow(msgspec.Struct):
     importance: float
     scale: str
     shape: str | None = None
-    lowest: str | None = None
-    highest: str | None = None
+    lowest_value: float | None = None
+    lowest_level: str | None = None
+    highest_value: float | None = None
+    highest_level: str | None = None
     difference: float | None = None
 
 
@@ -95,7 +97,8 @@ def terms(results: Results, variant: Variant) -> list[TermRow]:
             nodes.name, "curve" if nodes.ordered else "levels", nodes.name, None, effect.edf, effect.sd, scale
         )
         row.shape = "flat" if shapes.is_flat(effect) else shape_of(values) if nodes.ordered else "levels"
-        row.lowest, row.highest = nodes.text(usual[values.argmin()]), nodes.text(usual[values.argmax()])
+        row.lowest_value, row.lowest_level = nodes.labels[usual[values.argmin()]]
+        row.highest_value, row.highest_level = nodes.labels[usual[values.argmax()]]
         row.difference = float(np.ptp(values))
         rows.append(row)
     for effect in shapes.pairs:
