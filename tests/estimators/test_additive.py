@@ -51,7 +51,7 @@ def test_it_finds_the_curves_and_the_pair_and_beats_boosting(study):
     assert pairs_of(study) == {"a:c"}
     assert terms.loc[["a", "b", "g"], "shape"].tolist() == ["wavy", "valley", "levels"]
     assert terms["shape"].get("d", "flat") == "flat"
-    assert terms.loc["g", "highest"] == "q"
+    assert terms.loc["g", "highest_level"] == "q"
     assert_allclose(terms.loc["g", "difference"], 1, atol=0.1)
     assert_allclose(terms["edf"].sum() + 1, study.summary["edf"].item(), atol=1e-3)
     assert set(terms["scale"]) == {"y"}
@@ -189,7 +189,7 @@ def test_dates_give_a_trend_and_their_parts_give_seasons():
     study = fit(table, "y ~ day + weekday(day)")
     assert error(study, table, mean) < 0.06
     assert study.curves.query("predictor == 'day'").level.iloc[0] == "2020-01-01"
-    assert study.terms.set_index("term").loc["weekday(day)", "highest"] == "Sun"
+    assert study.terms.set_index("term").loc["weekday(day)", "highest_level"] == "Sun"
 
 
 @pytest.mark.parametrize(

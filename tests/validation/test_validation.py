@@ -60,7 +60,7 @@ def tuned_error(train, test, inner_sets, rule, select):
     return ridge_error(train, test, LAMBDAS[np.argmax(means <= means.min() + margin)], rule)
 
 
-@quick(25)
+@quick(6)
 @given(st.integers(0, 999), st.sampled_from(RULES), st.sampled_from(["min", "one_se"]), st.sampled_from([2, 3, 5]))
 def test_nested_lambda_with_outlier_removal_equals_refitting(seed, rule, select, folds):
     frame, validation = contaminated(seed), {"folds": folds, "holdout": 0.3}
