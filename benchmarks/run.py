@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import ROOT, Run, run, snakemake
+from measure import Run, run, snakemake
 from sklearn.model_selection import KFold
 
 import data
@@ -114,21 +114,6 @@ class Races:
         ours = self._large_study(1_000_000)
         self._write_folds(1_000_000)
         yield Result("Snakemake, 1,000,000 × 20 CSV to report", ours, "R script", self._r("study"), 1e-9)
-        yield Result("Snakemake, 10,000,000 × 20 CSV", self._large_study(10_000_000), "1,000,000 rows", ours, None)
-
-    def small(self) -> Iterator[Result]:
-        (self.folder / "touch.smk").write_text("rule all:\n    output: 'touched'\n    shell: 'touch {output}'\n")
-        touches = []
-        for _ in range(3):
-            (self.folder / "touched").unlink(missing_ok=True)
-            touches.append(snakemake(self.folder, self.folder / "touch.smk"))
-        touch = sorted(touches, key=lambda each: each.seconds)[1]
-        shutil.copytree(ROOT / "data", self.folder / "data")
-        self._configure(text := (ROOT / "config/config.yaml").read_text())
-        yield Result("The default study from clean", snakemake(self.folder), "one `touch` job", touch, None)
-        added = "  added:\n    dataset: adults\n    formula: height ~ age + male\n"
-        (self.folder / "config/config.yaml").write_text(text + added)
-        yield Result("One experiment added to it", snakemake(self.folder), "one `touch` job", touch, None)
 
 
 def main() -> int:

@@ -76,12 +76,12 @@ def _in_order(residuals: Residuals) -> Check:
         return Check(obstacle="no_neighbours" if structure.time else "no_order")
     # Residuals that sum to zero in each unit correlate at −1 / (T − 1) even when the noise is independent.
     expected = -np.count_nonzero(series.lengths > 1) / np.sum(series.lengths - 1) if demeaned else 0.0
-    products = earlier * later
-    correlation = min(products.sum() / scale - expected, 1.0)
+    total, squares = earlier @ later, np.einsum("i,i,i,i", earlier, later, earlier, later)
+    correlation = min(total / scale - expected, 1.0)
     least = max(
         _CORRELATION_IN_TIME if structure.time else CORRELATION_IN_FILE,
         _CLEAR / math.sqrt(len(earlier)),
-        _CLEAR_ROBUST * math.sqrt(len(earlier)) * products.std() / scale,
+        _CLEAR_ROBUST * math.sqrt(max(squares - total**2 / len(earlier), 0)) / scale,
     )
     if (abs(correlation) if structure.time else correlation) > least:
         return Check([_autocorrelated(residuals, correlation)])
@@ -89,8 +89,8 @@ def _in_order(residuals: Residuals) -> Check:
 
 
 def _sorted_by_target(residuals: Residuals) -> bool:
-    steps = np.diff(residuals.problem.observed())
-    return bool(steps.min() >= 0 or steps.max() <= 0)
+    observed = residuals.problem.observed()
+    return bool(np.all(observed[1:] >= observed[:-1]) or np.all(observed[1:] <= observed[:-1]))
 
 
 def _lags(series: Series, correlation: float) -> int:

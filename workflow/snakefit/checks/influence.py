@@ -108,13 +108,16 @@ def _dominant(residuals: Residuals) -> Iterator[Finding]:
     variant, problem = residuals.variant, residuals.problem
     if not variant.score().mean[0] > 0:
         return
-    predicted, losses = variant.out_of_fold(), np.empty(problem.n)
+    predicted, total, largest, worst = variant.out_of_fold(), 0.0, 0.0, 0
     for part in problem.blocks():
+        assert isinstance(part, slice)
         with np.errstate(over="ignore"):
             loss = variant.estimator.loss(problem.observed(part) - predicted[part]) * problem.weights(part)
-        losses[part] = np.nan_to_num(loss, posinf=1e300)
-    worst, scored = int(losses.argmax()), int(np.count_nonzero(~np.isnan(predicted)))
-    share = losses[worst] / (losses.sum() or 1)
+        loss = np.nan_to_num(loss, posinf=1e300)
+        total += float(loss.sum())
+        if loss.max() > largest:
+            largest, worst = float(loss.max()), part.start + int(loss.argmax())
+    share, scored = largest / (total or 1), int(np.count_nonzero(~np.isnan(predicted)))
     # Among a few normal errors, one often has over half of the total by chance.
     if scored < 4 or share < _NOTABLE or scored * betaincc(0.5, (scored - 1) / 2, share) > _CHANCE:
         return

@@ -114,14 +114,14 @@ def _unweighted_factor(residuals: Residuals, columns: Integers) -> Floats:
 def _reset(residuals: Residuals) -> Test:
     """Ramsey's test of the fitted values' square and cube. A shrunk fit's are set against its own straight line."""
     training, problem, fit = residuals.variant.training, residuals.problem, residuals.fit
-    fitted = residuals.fitted[training.kept_rows]
+    fitted = residuals.fitted(training.kept_rows)
     if (spread := np.ptp(fitted)) <= max(training.factor.y_noise, _CONSTANT * abs(fitted[0])):
         return Test("reset")
     centre = fitted.mean() if training.design.intercept else 0.0
 
     def powers(part: Rows) -> Floats:
         """The powers 0 to 3, and the residual."""
-        unit = (residuals.fitted[part] - centre) / spread
+        unit = (residuals.fitted(part) - centre) / spread
         columns = np.array([np.ones(len(unit)), unit, unit * unit, unit * unit * unit, residuals.residual[part]])
         return (columns * np.sqrt(problem.weights(part)) if problem.weights_column else columns).T
 

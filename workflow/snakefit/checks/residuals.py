@@ -29,13 +29,12 @@ class Residuals:
         self.structure = Structure(variant, panel)
         self.variant, self.fit, self.problem = variant, variant.fit(), variant.training.problem
         self.kept: Mask = variant.training.fitted
-        self.fitted, self.residual, self.leverage = np.empty((3, self.problem.n))
+        self.residual, self.leverage = np.empty((2, self.problem.n))
         predictor = variant.predictor
         costly = self.fit.basis is not None and self.problem.n * self.fit.root.size > _MOST_LEVERAGE_WORK
 
         def fill(part: Rows) -> None:
             self.residual[part] = predictor.residuals(part)
-            self.fitted[part] = numbers(predictor.target.expr, self.problem.reader(part)) - self.residual[part]
             self.leverage[part] = np.nan if costly else predictor.leverage(part)
 
         for _ in self.problem.map(fill):
@@ -71,6 +70,9 @@ class Residuals:
         low, high = float(observed.min()), float(observed.max())
         two = low < high and len(observed) > 4 and np.all((observed == low) | (observed == high))
         return (low, high) if two else None
+
+    def fitted(self, part: Rows = slice(None)) -> Floats:
+        return numbers(self.variant.predictor.target.expr, self.problem.reader(part)) - self.residual[part]
 
     def row_numbers(self, positions: Integers) -> list[int]:
         """As the user counts rows."""
@@ -146,7 +148,7 @@ class Residuals:
             yield {
                 "row": self.problem.rows[part] + 1,
                 "removed": ~self.kept[part],
-                "fitted": self.fitted[part],
+                "fitted": self.fitted(part),
                 "residual": self.residual[part],
                 "leverage": self.leverage[part],
                 "studentized": self.studentized(part),

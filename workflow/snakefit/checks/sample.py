@@ -65,7 +65,7 @@ class Sample:
         """The fitted values (under None) and the numeric predictors that vary, with the median in any gap."""
         features = [feature for feature in self.variant.design.features if not isinstance(feature, Category)]
         expressions = list(dict.fromkeys(feature.expr for feature in features))[:_MOST_PREDICTORS]
-        found: dict[Expr | None, Floats] = {None: self.residuals.fitted[self.positions]}
+        found: dict[Expr | None, Floats] = {None: self.residuals.fitted(self.positions)}
         for expr in expressions:
             values = numbers(expr, self.read)
             if (gaps := np.isnan(values)).any() and not gaps.all():

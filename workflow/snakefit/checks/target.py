@@ -30,7 +30,7 @@ def binary(residuals: Residuals) -> Iterator[Finding]:
     if not (values := residuals.binary):
         return
     variant, (low, high) = residuals.variant, values
-    predicted = variant.predictor.target.undo(residuals.fitted)
+    predicted = variant.predictor.target.undo(residuals.fitted())
     margin = _ROUNDING * (high - low)
     classical = residuals.has_errors and variant.estimator.fits_mean and variant.settings.errors == "classical"
     trimmed, robust_loss = variant.problem.n - residuals.fit.n, not variant.estimator.normal_noise
@@ -50,10 +50,10 @@ def binary(residuals: Residuals) -> Iterator[Finding]:
 
 
 def undoing(residuals: Residuals) -> Iterator[Finding]:
-    variant, fitted = residuals.variant, residuals.fitted
-    target, errors = variant.predictor.target, residuals.residual[variant.training.kept_rows]
+    variant, target = residuals.variant, residuals.variant.predictor.target
     if not target.curves:
         return
+    fitted, errors = residuals.fitted(), residuals.residual[variant.training.kept_rows]
     if not np.isfinite(target.undo(np.array([fitted.min() + errors.min(), fitted.max() + errors.max()]))).all():
         yield warning("unstable_transform", reshaping.plain_target(variant), left_side=target.label)
     if len(capped := variant.predictor.capped):

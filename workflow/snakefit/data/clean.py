@@ -28,7 +28,8 @@ class Selection:
 
     @property
     def rows(self) -> Integers:
-        return np.flatnonzero(self.verdicts == 0)
+        """In half the memory of NumPy's own indices."""
+        return np.arange(len(self.verdicts), dtype=np.int32)[self.verdicts == 0]
 
     def drop(self, rows: Integers, step: Step, reason: str) -> None:
         if len(rows):

@@ -33,7 +33,7 @@ class Subset:
             return labels == self.cells[0]
         table = np.zeros(max(labels.max(initial=0), *self.cells) + 2, bool)
         table[list(self.cells)] = True
-        return table.take(labels)
+        return table[labels]
 
 
 @dataclass(frozen=True)

@@ -17,18 +17,20 @@ class Memo:
         self._encoded: dict[str, bytes] = {}
         for path in earlier:
             self._encoded |= storage.decode(path.read_bytes(), dict[str, bytes])
+        self._loaded = set(self._encoded)
 
     def get(self, key: str, method: Callable[..., Any], *args: Any) -> Any:
         if key not in self._values:
-            if key in self._encoded:
-                self._values[key] = storage.decode(self._encoded[key], typing.get_type_hints(method)["return"])
+            if encoded := self._encoded.get(key):
+                self._values[key] = storage.decode(encoded, typing.get_type_hints(method)["return"])
+                self._encoded.pop(key, None)
             else:
                 self._values[key] = method(*args)
         return self._values[key]
 
     def save(self, path: Path) -> None:
         """Write what was computed here, and not loaded."""
-        new = {key: storage.encode(value) for key, value in self._values.items() if key not in self._encoded}
+        new = {key: storage.encode(value) for key, value in self._values.items() if key not in self._loaded}
         storage.write_bytes(path, storage.encode(new))
 
 

@@ -16,6 +16,8 @@ from snakefit.parallel import ordered_map
 
 Result = TypeVar("Result")
 
+_FEW_LEVELS = 1000
+
 
 class UsedRows:
     """Positions count the rows in use; `rows` gives the table row at each position."""
@@ -55,12 +57,19 @@ class UsedRows:
     def size(self, subset: Subset) -> int:
         if subset.partition not in self._sizes:
             cells = self.folds.cell_count(subset.partition)
-            self._sizes[subset.partition] = np.bincount(self.labels(subset.partition) + 1, minlength=cells + 1)[1:]
+            labels = self.labels(subset.partition)
+            self._sizes[subset.partition] = np.sum(
+                [np.bincount(labels[part] + 1, minlength=cells + 1)[1:] for part in self.blocks()], axis=0
+            )
         return int(self._sizes[subset.partition][list(subset.cells)].sum())
 
     def codes(self, category: Category) -> Integers:
         if category not in self._codes:
-            self._codes[category] = category.codes(self.reader()).astype(np.int32, copy=False)
+            # Matching the levels is done anew for each block, which only pays while they are few.
+            parts = self.blocks() if len(category.levels) < _FEW_LEVELS else [slice(None)]
+            self._codes[category] = np.concatenate(
+                [category.codes(self.reader(part)).astype(np.int32) for part in parts]
+            )
         return self._codes[category]
 
     def level_counts(self, category: Category, subset: Subset) -> Integers:
@@ -68,8 +77,15 @@ class UsedRows:
         key = category, subset.partition
         if key not in self._level_counts:
             levels, cells = len(category.levels), self.folds.cell_count(subset.partition)
-            pairs = (self.labels(subset.partition).astype(int) + 1) * levels + self.codes(category)
-            self._level_counts[key] = np.bincount(pairs, minlength=(cells + 1) * levels).reshape(-1, levels)[1:]
+            labels, codes, counts = (
+                self.labels(subset.partition),
+                self.codes(category),
+                np.zeros((cells + 1, levels), int),
+            )
+            for part in self.blocks():
+                pairs = (labels[part].astype(int) + 1) * levels + codes[part]
+                counts += np.bincount(pairs, minlength=counts.size).reshape(counts.shape)
+            self._level_counts[key] = counts[1:]
         return self._level_counts[key][list(subset.cells)].sum(axis=0)
 
     def blocks(self, positions: Integers | None = None, size: int | None = None) -> list[Rows]:

@@ -61,7 +61,7 @@ def _add_predicted(plots: PlotData, residuals: Residuals, shown: Integers) -> No
     observed, predicted = variant.problem.observed(shown), variant.out_of_fold()[shown]
     plots.out_of_fold = not variant.unscorable and bool(np.isfinite(predicted).any())
     if not plots.out_of_fold:
-        predicted = in_target_units(variant.predictor, residuals.fitted[shown], variant.problem.weights(shown))
+        predicted = in_target_units(variant.predictor, residuals.fitted(shown), variant.problem.weights(shown))
     plots.predicted = scatter(predicted, observed)
     plots.predicted.named = named(predicted, observed, variant.problem.rows[shown], by=observed - predicted)
 

@@ -37,14 +37,14 @@ def diagnostics(residuals: Residuals, sample: Integers, shown: Integers, others:
     if not fit.rss or not fit.df:
         return None
     sample, shown = (positions[residuals.kept[positions]] for positions in (sample, shown))
-    fitted, pearson, rows = residuals.fitted[shown], residuals.pearson(shown), variant.problem.rows[shown]
+    fitted, pearson, rows = residuals.fitted(shown), residuals.pearson(shown), variant.problem.rows[shown]
     found = Diagnostics(scatter(fitted, pearson))
     found.residuals.named = named(fitted, pearson, rows, by=pearson)
     if not variant.estimator.fits_mean:
         return found
-    found.residuals.trend = trend(residuals.fitted[sample], residuals.pearson(sample))
+    found.residuals.trend = trend(residuals.fitted(sample), residuals.pearson(sample))
     found.spread = scatter(fitted, np.sqrt(np.abs(pearson) / fit.sigma))
-    found.spread.trend = trend(residuals.fitted[sample], np.sqrt(np.abs(residuals.pearson(sample)) / fit.sigma))
+    found.spread.trend = trend(residuals.fitted(sample), np.sqrt(np.abs(residuals.pearson(sample)) / fit.sigma))
     everyone = residuals.pearson(variant.training.kept_rows)
     found.histogram = _histogram(everyone)
     trimmed = next((other for other in (variant, *others) if other.training.kept is not None), None)

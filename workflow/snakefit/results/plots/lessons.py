@@ -46,7 +46,7 @@ def lessons(results: Results, residuals: Residuals, grid: ReferenceGrid, sweep: 
             _refuse(lesson, "a formula with one numeric predictor, such as `y ~ powers(x, 3)`")
         return found
     if "residuals" in wanted:
-        fitted = in_target_units(variant.predictor, residuals.fitted[few])
+        fitted = in_target_units(variant.predictor, residuals.fitted(few))
         found.segments = np.array([grid.numbers(sweep.name, few), variant.problem.observed(few), fitted])
     if "noise" in wanted:
         found.noise = _bells(variant, grid, sweep)
