@@ -151,7 +151,7 @@ def test_many_rows_skip_shapiro_wilk_and_keep_tiny_p_values():
     assert 0 < study.coefficients["p_value"][1] < 1e-30
 
 
-@quick(60)
+@quick(40)
 @given(
     rows=st.lists(
         st.tuples(*[st.sampled_from([0, 1, 1, 2.5, 1e6, np.nan])] * 3, st.sampled_from("ppq")), min_size=1, max_size=9

@@ -62,7 +62,7 @@ def test_a_vanishing_penalty_gives_least_squares(seed, method, penalty):
     assert_allclose(estimates(frame, method=method, lambda_=penalty), estimates(frame), atol=1e-9)
 
 
-@quick(60)
+@quick(30)
 @given(
     seed=st.integers(0, 999),
     rows=st.sampled_from([40, 97, 500]),

@@ -76,3 +76,9 @@ def test_the_fills_are_reported():
 def test_the_columns_that_cost_rows_are_counted():
     lost, a, b = snakefit.fit(GAPPY, "y ~ a + b").lost.set_index("column"), GAPPY.a.isna(), GAPPY.b.isna()
     assert list(lost.loc["a", ["rows", "only"]]) == [a.sum(), (a & ~b).sum()]
+
+
+def test_an_additive_model_claims_no_median():
+    study = snakefit.fit(GAPPY, "y ~ a + b", method="additive", validation=VALIDATION)
+    assert list(study.imputed["column"]) == ["a", "b"] and study.imputed["value"].isna().all()
+    assert not study.findings["message"].str.contains("median").any()

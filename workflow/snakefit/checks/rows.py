@@ -39,8 +39,9 @@ def imputed(variant: Variant) -> Iterator[Finding]:
             filled |= gaps
             columns[name] = int(gaps.sum())
     if columns:
-        biased = bool(variant.settings.focus)
-        yield finding("imputed", biased, count=int(filled.sum()), columns=_most_first(columns), biased=biased)
+        biased, by_median = bool(variant.settings.focus), not variant.estimator.learns_basis
+        counts = _most_first(columns)
+        yield finding("imputed", biased, count=int(filled.sum()), columns=counts, biased=biased, by_median=by_median)
 
 
 def _most_first(counts: dict[str, int]) -> dict[str, int]:

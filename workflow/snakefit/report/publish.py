@@ -47,7 +47,9 @@ def closing_lines(study: StudyOverview, report: Path) -> str:
     lines = [f"{answer.headline}." for answer in effects]
     lines += [_best(contest, study) for contest in _about_prediction(study, effects)]
     count = sum(len(overview.warnings) for overview in study.experiments.values())
-    return "\n".join([*lines, f"{counted(count, 'finding')} to read about the selected models.", f"Report: {report}"])
+    if count:
+        lines.append(f"{counted(count, 'finding')} to read about the selected models.")
+    return "\n".join([*lines, f"Report: {report}"])
 
 
 def _best(contest: Contest, study: StudyOverview) -> str:

@@ -20,11 +20,13 @@ def missing_values(say: Phrases, count: int, total: int, columns: dict[str, int]
 
 
 @titled("Gaps were filled")
-def imputed(say: Phrases, count: int, columns: dict[str, int], biased: bool) -> str:
+def imputed(say: Phrases, count: int, columns: dict[str, int], biased: bool, by_median: bool) -> str:
     return sentences(
         f"Gaps were filled in {counted(count, 'row')}: {_counts(say, columns)}.",
-        "A number gets the training rows' median",
-        "and a term that marks it as missing, and a category gets the level (missing).",
+        "A number gets the training rows' median and a term that marks it as missing, and a category gets the level "
+        "(missing)."
+        if by_median
+        else "Being missing has an effect of its own in each.",
         "That suits prediction, but a filled column is only partly controlled for, which can bias the other terms."
         if biased
         else None,

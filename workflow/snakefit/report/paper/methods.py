@@ -52,7 +52,9 @@ def _fit(model: Overview, kept: int) -> str:
 def _estimation(model: Overview) -> Iterator[str]:
     if not model.summary.selected:
         yield "the fit did not converge"
-    if imputed := model.rows("imputed"):
+    if (imputed := model.rows("imputed")) and model.estimator.learns_basis:
+        yield f"missing values in {counted(len(imputed), 'predictor')} were given effects of their own"
+    elif imputed:
         yield (
             f"missing values in {counted(len(imputed), 'predictor')} were imputed: a number by the training rows' "
             "median, with an indicator, and a category by a level of its own"

@@ -135,7 +135,7 @@ def _account(model: Overview, kept: int) -> Iterator[Table]:
         {"Column": lambda row: labels(row.column)},
         {"Rows": lambda row: number(row.rows)},
         {"Filled with": lambda row: datum(row.value) or "A level of its own, (missing)"},
-        note="A number gets the training rows' median, and the model learns what being missing adds.",
+        note="A value is the training rows' median. The model learns what being missing adds.",
         file="imputed.csv",
     )
 

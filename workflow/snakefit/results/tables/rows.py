@@ -69,7 +69,8 @@ def imputed(results: Results, variant: Variant) -> Iterator[Imputed]:
     categories = {category.expr.label for category in design.categories.values()}
     for name in design.variables if design.imputes else ():
         if count := int(is_missing(read(name)).sum()):
-            yield Imputed(name, count, np.nan if name in categories else design.fills.get(name, np.nan))
+            own_level = name in categories or variant.estimator.learns_basis
+            yield Imputed(name, count, np.nan if own_level else design.fills.get(name, np.nan))
 
 
 @table("absorbed", Absorbed, rule="remove_outliers")
