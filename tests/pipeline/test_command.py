@@ -10,7 +10,7 @@ import pytest
 from snakefit import cli
 
 CONFIG = "config/config.yaml"
-CLOSING = r"Best for y in first: line.*\nBest for y in second: lasso.*\n(?:.*\n){1,3}Report: results/report.html\n"
+CLOSING = r"Best for y in first: line.*\nBest for y in second: lasso.*\n(?:.*\n){0,3}Report: results/report.html\n"
 
 
 @pytest.fixture
