@@ -56,7 +56,7 @@ class Learner:
 
     def _design(self, kept: Integers) -> Design:
         design, read = self.placed.design, self.placed.reader(kept)
-        if design.gaps:
+        if self._filled:
             design = design.with_fills(design.medians(read))
         return msgspec.structs.replace(design, target=self._target(kept)) if self._scales_target else design
 

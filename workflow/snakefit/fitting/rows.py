@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from snakefit.data.folds import Folds, Subset
 from snakefit.design.features import Category
 from snakefit.io.table import Rows, Table
 from snakefit.linalg.factors import Accumulator, triangular
-from snakefit.parallel import ordered_map
-
-Result = TypeVar("Result")
+from snakefit.parallel import Result, ordered_map
 
 _FEW_LEVELS = 1000
 
@@ -27,9 +24,8 @@ class UsedRows:
         self.weights_column, self.block_rows = weights, block_rows
         self._weights = np.array(self.reader()(weights)) if weights else np.broadcast_to(1.0, self.n)
         self._labels: dict[str, Integers] = {}
-        self._sizes: dict[str, Integers] = {}
         self._codes: dict[Category, Integers] = {}
-        self._level_counts: dict[tuple[Category, str], Integers] = {}
+        self._counts: dict[tuple[Category | None, str], Integers] = {}
 
     def table_rows(self, positions: Rows) -> Rows:
         return positions if self.n == self.table.layout.n_rows else self.rows[positions]
@@ -55,13 +51,7 @@ class UsedRows:
         return np.flatnonzero(subset.holds(self.labels(subset.partition)))
 
     def size(self, subset: Subset) -> int:
-        if subset.partition not in self._sizes:
-            cells = self.folds.cell_count(subset.partition)
-            labels = self.labels(subset.partition)
-            self._sizes[subset.partition] = np.sum(
-                [np.bincount(labels[part] + 1, minlength=cells + 1)[1:] for part in self.blocks()], axis=0
-            )
-        return int(self._sizes[subset.partition][list(subset.cells)].sum())
+        return int(self.level_counts(None, subset)[0])
 
     def codes(self, category: Category) -> Integers:
         if category not in self._codes:
@@ -72,21 +62,17 @@ class UsedRows:
             )
         return self._codes[category]
 
-    def level_counts(self, category: Category, subset: Subset) -> Integers:
-        """The number of the subset's rows with each level."""
+    def level_counts(self, category: Category | None, subset: Subset) -> Integers:
+        """The number of the subset's rows with each level. Without a category, all rows have one level."""
         key = category, subset.partition
-        if key not in self._level_counts:
-            levels, cells = len(category.levels), self.folds.cell_count(subset.partition)
-            labels, codes, counts = (
-                self.labels(subset.partition),
-                self.codes(category),
-                np.zeros((cells + 1, levels), int),
-            )
+        if key not in self._counts:
+            labels, levels = self.labels(subset.partition), len(category.levels) if category else 1
+            counts = np.zeros((self.folds.cell_count(subset.partition) + 1, levels), int)
             for part in self.blocks():
-                pairs = (labels[part].astype(int) + 1) * levels + codes[part]
+                pairs = (labels[part].astype(int) + 1) * levels + (self.codes(category)[part] if category else 0)
                 counts += np.bincount(pairs, minlength=counts.size).reshape(counts.shape)
-            self._level_counts[key] = counts[1:]
-        return self._level_counts[key][list(subset.cells)].sum(axis=0)
+            self._counts[key] = counts[1:]
+        return self._counts[key][list(subset.cells)].sum(axis=0)
 
     def blocks(self, positions: Integers | None = None, size: int | None = None) -> list[Rows]:
         """All positions, or the given ones, in pieces of bounded size."""

@@ -8,7 +8,7 @@ from scipy.special import chdtrc, fdtrc
 from snakefit.arrays import Floats
 from snakefit.estimators.base import Fit
 from snakefit.linalg.distributions import critical_value
-from snakefit.linalg.influence import row_squares, whiten  # noqa: F401
+from snakefit.linalg.influence import row_squares
 
 # A standard error below this share of the classical one, or a direction below this share of another, is rounding.
 _NEGLIGIBLE = 1e-7
