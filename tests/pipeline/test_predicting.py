@@ -57,6 +57,22 @@ def test_a_row_has_a_prediction_or_a_reason(predict):
     assert "Predicted 1 of 5 rows" in said and "a is missing (1)" in said
 
 
+@pytest.mark.parametrize("formula", ["y ~ a + g + C(site)", "y ~ a + g | site"])
+def test_new_levels_are_named(predict, formula):
+    new = NEW.assign(g=NEW["g"].mask(NEW.index % 20 == 0, "P"), site=NEW["site"].mask(NEW.index == 39, 99))
+    assert "never saw in 3 rows: g = 'P' (2) and site = '99' (1)." in predict(formula, new)[1]
+
+
+def test_contributions_on_another_scale_say_so(predict):
+    assert "add up on the scale of log(y)." in predict("log(y) ~ a", NEW, explain=True)[1]
+
+
+def test_one_row_can_be_a_dict_or_a_series():
+    model = snakefit.fit(FRAME, "y ~ a + g").model
+    expected = model.predict(NEW)["fit"][3]
+    assert_allclose([model.predict(row)["fit"].item() for row in (NEW.iloc[3], dict(NEW.iloc[3]))], expected)
+
+
 def test_imputation_fills_a_gap_but_not_a_bad_cell(predict):
     found, _ = predict("y ~ a + b", pd.DataFrame({"a": ["", "?"], "b": 1}), impute=True)
     assert list(found["fit"].notna()) == [True, False]

@@ -74,10 +74,12 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
 
-    predict = commands.add_parser("predict", help="predict for the rows of a table with a saved model")
+    # The usual order, with the flags first, would hand MODEL and TABLE to --keep.
+    usage = "snakefit predict MODEL TABLE [-o FILE] [--keep COLUMN ...] [--explain]"
+    predict = commands.add_parser("predict", help="predict for the rows of a table with a saved model", usage=usage)
     predict.add_argument("model", type=Path, help="a saved model, an experiment's folder, or a results folder")
     predict.add_argument("table", help="the rows to predict for")
-    predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="where to write (default: CSV, printed)")
+    predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .csv or .parquet (default: print CSV)")
     predict.add_argument(
         "--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="copy these columns of the table"
     )

@@ -1,8 +1,8 @@
 """Results as DataFrames."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 import pandas as pd
@@ -11,6 +11,14 @@ from snakefit.io.output import Block, header
 from snakefit.results.tables import Labelled
 
 Data: TypeAlias = pd.DataFrame | str | PathLike[str]
+Row: TypeAlias = pd.Series | Mapping[str, Any]
+
+
+def is_row(data: Data | Row) -> bool:
+    """A dict of lists is a table."""
+    return isinstance(data, pd.Series) or (
+        isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
+    )
 
 
 def from_blocks(blocks: Iterable[Block]) -> pd.DataFrame:

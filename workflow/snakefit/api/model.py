@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from snakefit.api.frames import Data, from_blocks
+from snakefit.api.frames import Data, Row, from_blocks, is_row
 from snakefit.io.sources import open_new_rows
 from snakefit.parallel import serial_blas
 from snakefit.results.model import Model
@@ -33,6 +33,7 @@ class SavedModel:
         method: The estimator's name, as in the config.
         variant: The label of the grid's combination, or `default`.
         target: What is predicted, in its own units: `price` for `log(price) ~ ...`.
+        left_side: The scale that the model is linear on, such as `log(price)`. `additive` may choose its own.
         inputs: The columns that a table to predict for must have.
         coefficients: The estimates by term. Absorbed effects and the curves of `additive` have none.
     """
@@ -43,17 +44,18 @@ class SavedModel:
         self.method: str = model.method
         self.variant: str = model.variant
         self.target: str = model.target.name
+        self.left_side: str = model.target.label
         self.inputs: list[str] = list(design.inputs)
         estimates = pd.Series(model.estimates, design.names, name="estimate")
         self.coefficients: pd.Series = estimates.iloc[1:] if design.absorbed or model.basis else estimates
 
-    def predict(self, data: Data, *, explain: bool = False) -> pd.DataFrame:
+    def predict(self, data: Data | Row, *, explain: bool = False) -> pd.DataFrame:
         """Predict each row of a DataFrame or a file, which is read as the training table was.
 
         Args:
-            data: A table with the columns in `inputs`.
+            data: A table with the columns in `inputs`, or one row of them as a dict or a Series.
             explain: Add a `baseline` and a `contribution_<predictor>` for each predictor. They sum to the fit on the
-                scale that the model is linear on, such as that of `log(price)`.
+                scale of `left_side`.
 
         Returns:
             One row for each of `data`, with a DataFrame's own index: `fit` in the target's units, its confidence
@@ -63,6 +65,7 @@ class SavedModel:
         Raises:
             SnakefitError: The table cannot be read, or lacks a column.
         """
+        data = pd.DataFrame([data]) if is_row(data) else data
         table = open_new_rows(data, self._model.rules)
         with serial_blas():
             predictions = from_blocks(self._model.predict(table, explain))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from snakefit.api.frames import Data, from_blocks, from_rows
+from snakefit.api.frames import Data, Row, from_blocks, from_rows
 from snakefit.api.model import SavedModel
 from snakefit.config.report import Report
 from snakefit.errors import SnakefitError, suggestion
@@ -112,7 +112,7 @@ class Study:
             raise SnakefitError(_NOT_CONVERGED)
         return SavedModel(model)
 
-    def predict(self, data: Data, *, explain: bool = False) -> pd.DataFrame:
+    def predict(self, data: Data | Row, *, explain: bool = False) -> pd.DataFrame:
         """The fit, intervals and flags for each row of a DataFrame or a file. See `SavedModel.predict`."""
         return self.model.predict(data, explain=explain)
 

@@ -1,6 +1,7 @@
 """Reading a table to predict for, the way the training table was read."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
@@ -10,7 +11,7 @@ from snakefit import limits
 from snakefit.arrays import Integers
 from snakefit.data.audit import Cell, cells
 from snakefit.design.design import Design
-from snakefit.design.features import Category
+from snakefit.design.features import MISSING, Category
 from snakefit.io.rules import Rule, Rules
 from snakefit.io.table import Coded, Table
 
@@ -57,6 +58,18 @@ def with_reasons(design: Design, table: Table) -> tuple[Table, Coded]:
         if not isinstance(feature, Category):
             note(rows[~(np.abs(feature.values(read)) < limits.MAGNITUDE)], f"{feature.expr} is undefined or too large")
     return table, Coded(codes, list(texts))
+
+
+def new_levels(design: Design, table: Table, rows: Integers) -> Counter[str]:
+    """How many of these rows have each level that the training table's column lacks."""
+    found, read = Counter[str](), partial(table.read, rows=rows)
+    for category in (*design.categories.values(), *design.absorbed):
+        if category.expr.kind == "column":
+            values = read(name := str(category.expr.value))
+            coded = values if isinstance(values, Coded) else Coded.from_numbers(values)
+            for level, count in Counter(coded.texts(np.flatnonzero(category.codes(read) < 0))).items():
+                found[f"{name} = {MISSING if level is None else repr(level)}"] = count
+    return found
 
 
 def first_rows(table: Table) -> list[Cell]:
