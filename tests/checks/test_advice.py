@@ -15,7 +15,7 @@ from snakefit.report.findings.phrases import WORDS
 from snakefit.report.findings.schemas import Advice, Verdict
 from snakefit.results.diagnosis import diagnose
 from snakefit.validation.schemas import Standing
-from support import ROOT, codes, simulated
+from support import ROOT, codes, message, simulated
 
 FRAME = simulated(n=400)
 NOISE = np.random.default_rng(5).standard_normal(400)
@@ -114,6 +114,27 @@ def test_with_a_focus_only_the_errors_and_the_controls_are_changed():
     assert (
         warnings(snakefit.fit(frame, "y ~ a + b", focus="b")).loc["nonlinear", "change"] == "formula: y ~ cr(a, 5) + b"
     )
+
+
+def test_errors_of_rounding_size_single_out_no_row():
+    y = (FRAME.a + FRAME.b + 1e-10 * NOISE).mask(FRAME.index == 0, lambda y: y + 1e-7)
+    assert "dominant_row" not in codes(snakefit.fit(FRAME.assign(y=y), "y ~ a + b"))
+
+
+def test_a_file_with_its_zeros_last_is_no_series():
+    frame = FRAME.assign(y=np.maximum(NOISE + FRAME.a / 3, 0)).sort_values("y", key=lambda y: y == 0, kind="stable")
+    assert "autocorrelated" not in codes(snakefit.fit(frame, "y ~ a"))
+
+
+def test_robust_errors_do_not_hide_the_additive_model():
+    frame = FRAME.assign(y=(FRAME.a + FRAME.c + 2) ** 2 + NOISE - 5)
+    row = warnings(snakefit.fit(frame, "y ~ a + c", errors="hc3")).loc["nonlinear"]
+    assert row["remedy"].startswith("Try the additive model") and not row["change"]
+
+
+def test_levels_with_commas_stay_apart_in_a_list():
+    frame = FRAME.assign(g=["blue, grey", "red", *FRAME.g[2:]])
+    assert "(g = blue, grey; g = red)" in message(snakefit.fit(frame, "y ~ g"), "unseen_level")
 
 
 def test_a_two_valued_target_is_not_held_to_normality():

@@ -40,12 +40,15 @@ experiments:
     hypotheses: {idle: c = 0, flat: b = 0}
     compare: {levels: g}
   smooth: {dataset: curved, formula: bowl ~ a + b, method: additive}
+  spoilt: {dataset: curved, formula: spiked ~ a + b}
+  cancelling: {dataset: curved, formula: gap ~ a + twin}
   upper: {dataset: curved, formula: y ~ a + b, method: quantile, quantile: 0.9}
   diverging: {dataset: noise, formula: y ~ a, solver: batch, learning_rate: 1e30}
   alone: {dataset: one_row, formula: y ~ a}
   many: {dataset: wide, formula: x0 ~ .}
 """
 FRAME = simulated().eval("bowl = 5 * a**2 + b + w").assign(holey=lambda frame: frame["c"].where(frame["day"] < 100))
+FRAME = FRAME.eval("twin = a + b / 10").eval("gap = b + c / 10").assign(spiked=FRAME["y"].mask(FRAME.index == 7, 900))
 
 
 @pytest.fixture(scope="module")
@@ -74,10 +77,43 @@ def test_no_model_is_best_when_the_mean_is(study, answers):
     assert "Best for c" not in closing
 
 
+def test_a_wild_row_that_hides_a_good_model_is_named(answers):
+    assert answers["spoilt"].headline.startswith("No model")
+    assert "Check row 8 against the source" in answers["spoilt"].step.remedy
+
+
+def test_predictors_that_cancel_are_read_together(answers):
+    assert "read them together" in answers["cancelling"].findings[-1]
+    assert "read them together" not in answers["dropping"].findings[-1]
+
+
+def test_coverage_lists_the_quarters_before_any_level(study):
+    rows = shown(checks.coverage(study.experiments["dropping"]))["Held-out rows"]
+    assert [text.split()[0] for text in rows] == ["All", *["The"] * 4, *["g:"] * 3]
+
+
+def test_a_reading_tells_close_places_apart_and_says_what_gaps_do():
+    place = (-122.4 + FRAME["day"] / 5000).mask(FRAME["g"] == "p")
+    frame = FRAME.assign(place=place, y=(FRAME["day"] / 12).mask(place.isna(), -20) + FRAME["c"] / 10)
+    text = " ".join(repr(snakefit.fit(frame, "y ~ place", method="additive", validation={"folds": 2})).split())
+    low, high, drop = re.search(
+        r"from −(\S+) to −(\S+); where it is missing \(33% of rows\), (\S+) lower", text
+    ).groups()
+    assert [float(low), float(high)] == pytest.approx([122.399, 122.377], abs=0.003)
+    assert float(drop) == pytest.approx(20.5, abs=1)
+
+
+def test_a_slope_in_a_date_is_per_day_and_a_level_is_named():
+    frame = FRAME.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(FRAME["day"], "D"))
+    read = shown(model.importance(snakefit.fit(frame, "y ~ a + g + day", validation={"folds": 2})._overview))
+    changes = [text.partition(" ")[2] for text in read["What y does"]]
+    assert changes == ["per unit, on average", "for q against p", "per day, on average"]
+
+
 def test_the_answer_counts_the_rows_used_and_names_what_cost_the_rest(answers):
     used = "It uses 90 of the file's 120 rows, with 10 left out by the filter `day >= 10`; 20 lost for lack of holey."
     assert used in answers["dropping"].trust
-    assert answers["dropping"].findings[1].startswith("What matters most is a (")
+    assert answers["dropping"].findings[-1].startswith("What matters most is a (")
 
 
 def test_a_model_that_the_folds_cannot_score_is_not_called_worse(answers):

@@ -18,6 +18,8 @@ _CORRELATION_IN_TIME = 0.2
 _CLEAR, _CLEAR_ROBUST = 3, 2
 _PERSISTENT = 0.85
 _FEWEST_PAIRS = 10
+# So large a share of the rows does not come together at the target's floor by chance.
+_FLOOR_SHARE = 0.2
 # A floor for 1 − ρ², so that a random walk asks for a finite number of lags.
 _LEAST_INNOVATION = 1e-6
 
@@ -89,8 +91,11 @@ def _in_order(residuals: Residuals) -> Check:
 
 
 def _sorted_by_target(residuals: Residuals) -> bool:
+    """Wholly, or with all of its many zeros put first or last."""
     observed = residuals.problem.observed()
-    return bool(np.all(observed[1:] >= observed[:-1]) or np.all(observed[1:] <= observed[:-1]))
+    at_floor = observed == observed.min()
+    key = at_floor if at_floor.mean() > _FLOOR_SHARE else observed
+    return bool(np.all(key[1:] >= key[:-1]) or np.all(key[1:] <= key[:-1]))
 
 
 def _lags(series: Series, correlation: float) -> int:

@@ -26,6 +26,8 @@ _NOTABLE, _DOMINANT = 0.1, 0.5
 _CHANCE = 0.05
 # A row with this much leverage beyond the mean can sway the choice of λ.
 _FAR_OFF = 0.2
+# An error below this share of the target's range comes from the digits that the file has kept.
+_ROUNDING = 1e-6
 _VERIFY = Remedy("verify_rows")
 
 
@@ -121,15 +123,13 @@ def _dominant(residuals: Residuals) -> Iterator[Finding]:
     # Among a few normal errors, one often has over half of the total by chance.
     if scored < 4 or share < _NOTABLE or scored * betaincc(0.5, (scored - 1) / 2, share) > _CHANCE:
         return
+    observed = problem.observed()
+    if abs(observed[worst] - predicted[worst]) < _ROUNDING * np.ptp(observed):
+        return
     # A far-off row can drive λ up until the fit is too flat for any Cook's distance to show it.
     steers = variant.tuned and _unshrunk_leverage(residuals, worst) > _FAR_OFF
     if steers or share > _DOMINANT:
-        values = {
-            "share": share,
-            "observed": problem.observed()[worst],
-            "predicted": predicted[worst],
-            "steers": steers,
-        }
+        values = {"share": share, "observed": observed[worst], "predicted": predicted[worst], "steers": steers}
         yield warning("dominant_row", _VERIFY, rows=residuals.row_numbers(np.array([worst])), **values)
 
 

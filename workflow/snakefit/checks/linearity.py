@@ -61,7 +61,7 @@ def _curves(sample: Sample, predictor: Expr | None) -> list[Remedy | None]:
         first = reshaping.curve(variant, predictor, len(np.unique(sample.predictors[predictor])))
     else:
         first = reshaping.log_target(variant)
-    return [first, remedies.other_method(variant, "additive"), Remedy("other_shape")]
+    return [first, remedies.additive(variant), Remedy("other_shape")]
 
 
 class _Model:

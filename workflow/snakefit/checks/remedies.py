@@ -39,6 +39,13 @@ def other_method(variant: Variant, code: str) -> Remedy | None:
     return None if variant.settings.focus else setting(variant, code, method=_METHODS[code])
 
 
+def additive(variant: Variant) -> Remedy | None:
+    """Where other keys, such as `errors`, stand in the way, it takes an experiment of its own."""
+    if variant.settings.focus or variant.design.absorbed or not variant.estimator.fits_mean:
+        return None
+    return other_method(variant, "additive") or Remedy("additive")
+
+
 def errors(variant: Variant, code: str, kind: str | dict[str, Any]) -> Remedy | None:
     return setting(variant, code, _model(variant), errors=kind)
 

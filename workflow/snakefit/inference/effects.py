@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from scipy import sparse
 
 from snakefit.arrays import Floats
+from snakefit.data.evaluate import is_date
 from snakefit.data.expressions import Expr
 from snakefit.data.functions import DATE_PARTS, STEPS
 from snakefit.design.features import Category, Feature, Numeric
@@ -22,11 +23,18 @@ from snakefit.io.table import Coded, Rows, Values
 _STEP = 1e-5
 
 
+class _Change(NamedTuple):
+    contrast: str
+    step: Literal["unit", "percent", "level"]
+    level: str | None = None
+    reference: str | None = None
+
+
 class _Contrasts(NamedTuple):
-    """A predictor's effects: for each label, a row of weights on some of the working coefficients."""
+    """A predictor's effects: for each change, a row of weights on some of the working coefficients."""
 
     predictor: str
-    labels: list[str]
+    changes: list[_Change]
     columns: list[int]
     weights: Floats
 
@@ -44,8 +52,8 @@ def average_effects(inference: Inference) -> list[schemas.Effect]:
     with np.errstate(over="ignore"):
         percent, *ends = (100 * np.expm1((rate or np.nan) * point) for point in (estimate, low, high))
     rows = np.column_stack([estimate, sd, low, high, percent, np.minimum(*ends), np.maximum(*ends)]).tolist()
-    names = [(contrast.predictor, label) for contrast in found for label in contrast.labels]
-    return [schemas.Effect(name, label, *row) for (name, label), row in zip(names, rows, strict=True)]
+    changes = [(contrast.predictor, *change) for contrast in found for change in contrast.changes]
+    return [schemas.Effect(name, words, *row, *step) for (name, words, *step), row in zip(changes, rows, strict=True)]
 
 
 def _stacked(found: list[_Contrasts], width: int) -> sparse.csr_array:
@@ -77,9 +85,9 @@ def _contrasts(training: Training) -> Iterator[_Contrasts]:
             features_of.setdefault(name, {})[index] = feature
     for name, features in features_of.items():
         columns = sorted({column for index in features for column in columns_of[index]})
-        labels, weights = _changes(training, name, features, [design.monomials[column] for column in columns])
-        if labels:
-            yield _Contrasts(name, labels, columns, weights)
+        changes, weights = _changes(training, name, features, [design.monomials[column] for column in columns])
+        if changes:
+            yield _Contrasts(name, changes, columns, weights)
 
 
 def _is_step(feature: Feature) -> bool:
@@ -95,37 +103,43 @@ def _variables(expr: Expr) -> set[str]:
 
 def _changes(
     training: Training, name: str, features: dict[int, Feature], monomials: list[Monomial]
-) -> tuple[list[str], Floats]:
+) -> tuple[list[_Change], Floats]:
     """The changes in a predictor that have an average effect, and what each does to these columns."""
     first, indices = next(iter(features.values())), set(features)
     own = [tuple(atom for atom in monomial if atom[0] in indices) for monomial in monomials]
+    dated = any(is_date(node, training.problem.table) and node.label == name for node in first.expr.walk())
+    per_unit = _Change("per day" if dated else "per unit", "unit")
     if all(type(feature) is type(first) and feature.expr.label == name for feature in features.values()):
         if isinstance(first, Category):
-            labels, changes = _level_changes(training.design.features, first, own)
-            return labels, changes * _means_without(training, indices, monomials)
+            changes, moves = _level_changes(training.design.features, first, own)
+            return changes, moves * _means_without(training, indices, monomials)
         is_linear = len(features) == 1 and all(power == 1 for ((_, _, power),) in own)
         # A column that interacts may have filled gaps, on which it has no slope.
         if isinstance(first, Numeric) and is_linear and (_is_step(first) or own == monomials):
-            return ["per unit"], _means_without(training, indices, monomials)[None] / first.scale
+            return [per_unit], _means_without(training, indices, monomials)[None] / first.scale
     involved = [training.design.features[index] for monomial in monomials for index, _, _ in monomial]
     moving = [feature for feature in involved if name in feature.expr.columns and not feature.expr.calls("is_missing")]
     if not moving or any(map(_is_step, moving)):
         return [], np.empty((0, len(monomials)))
     nodes = [node for feature in features.values() for node in feature.expr.walk()]
     logged = any(node.calls("log", "log2", "log10") and node.args[0].label == name for node in nodes)
-    labels = ["per unit", "per 1%"] if logged else ["per unit"]
-    return labels, _mean_slopes(training, name, monomials)[: len(labels)]
+    changes = [per_unit, _Change("per 1%", "percent")] if logged else [per_unit]
+    return changes, _mean_slopes(training, name, monomials)[: len(changes)]
 
 
-def _level_changes(features: Sequence[Feature], category: Category, own: list[Monomial]) -> tuple[list[str], Floats]:
+def _level_changes(
+    features: Sequence[Feature], category: Category, own: list[Monomial]
+) -> tuple[list[_Change], Floats]:
     """What each level, in place of the reference, does to these products of the category's own features."""
     levels, reference = category.levels, category.levels[category.reference]
     at_level = np.empty((len(levels), len(own)), order="F")
     # They are given the levels themselves, in place of what a call such as cut(x, 3) makes them from.
     plain = [replace(f, expr=Expr("column", "")) if f.expr == category.expr else f for f in features]
     Products(plain, lambda _: Coded(np.arange(len(levels)), levels)).fill(own, at_level)
-    changes = np.delete(at_level, category.reference, axis=0) - at_level[category.reference]
-    return [f"{level} − {reference}" for level in levels if level != reference], changes
+    moves = np.delete(at_level, category.reference, axis=0) - at_level[category.reference]
+    return [
+        _Change(f"{level} − {reference}", "level", level, reference) for level in levels if level != reference
+    ], moves
 
 
 def _means_without(training: Training, indices: set[int], monomials: list[Monomial]) -> Floats:

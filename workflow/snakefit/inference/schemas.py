@@ -1,6 +1,7 @@
 """The rows of this layer's tables. NaN and None are written as empty cells."""
 
 from math import nan
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -116,6 +117,10 @@ class Effect(Struct):
     percent: float
     percent_low: float
     percent_high: float
+    # What `contrast` says in words.
+    step: Literal["unit", "percent", "level"]
+    level: str | None
+    reference: str | None
 
 
 class Sensitivity(Struct):

@@ -9,12 +9,11 @@ from snakefit import storage
 from snakefit.checks.finding import Diagnosis
 from snakefit.config.report import Report
 from snakefit.data.audit import ColumnAudit
-from snakefit.io import output
 from snakefit.pipeline.job import Job
 from snakefit.pipeline.models import write_table
 from snakefit.report import findings
-from snakefit.report.labels import Labels
-from snakefit.report.overview import Overview
+from snakefit.report.labels import Labels, with_file_labels
+from snakefit.report.overview import Overview, records
 from snakefit.report.text import plain_summary
 from snakefit.validation.schemas import Standing
 
@@ -22,7 +21,7 @@ from snakefit.validation.schemas import Standing
 def advise(job: Job) -> None:
     plans = job.setting("experiments")
     diagnoses = {name: storage.decode(job.input(f"{name}/diagnoses").read_bytes(), list[Diagnosis]) for name in plans}
-    standings = [row for _, row in output.read_csv(job.input("leaderboard.csv"), Standing)]
+    standings = records(job.input("leaderboard.csv"), Standing)
     report, _ = _labelled(job)
     with storage.atomic(job.output("advice")) as folder:
         for experiment, tables in findings.advise(plans, diagnoses, standings, report).items():
@@ -46,7 +45,7 @@ def open_overview(job: Job, folder: Path) -> Overview:
 def _labelled(job: Job) -> tuple[Report, list[str]]:
     """The report's keys, with the labels that the data files bring, and those files' columns."""
     audits = (Path(path) for path in job.inputs if path.endswith("/audit.csv"))
-    columns = [row for path in audits for _, row in output.read_csv(path, ColumnAudit)]
+    columns = [row for path in audits for row in records(path, ColumnAudit)]
     report = job.setting("report")
-    labels = {row.column: row.label for row in columns if row.label} | report.labels
+    labels = with_file_labels(report.labels, columns)
     return msgspec.structs.replace(report, labels=labels), [row.column for row in columns]

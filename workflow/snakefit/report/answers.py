@@ -1,18 +1,22 @@
 """What a study found about prediction, how far to trust it, and what to do next."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from snakefit.errors import counted
 from snakefit.report import describe
 from snakefit.report.captions import Caption
 from snakefit.report.findings.phrases import QUARTERS
+from snakefit.report.findings.remedies import SENTENCES
 from snakefit.report.grouping import gathered
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import level_percent, number, percent
 from snakefit.report.study import Contest, StudyOverview
+from snakefit.report.tables.model import curve_readings
 from snakefit.report.tables.table import Table
 
 # Past this R² on held-out rows, a predictor is more likely the target in disguise than a discovery.
@@ -20,6 +24,10 @@ _SUSPICIOUS_R2 = 0.999999
 # A quarter's coverage is worth a mention when it falls this many standard errors short.
 _SHORTFALL = 2.5
 _PREDICTORS_NAMED, _LEAST_SHARE = 3, 0.01
+# Normal errors have an RMSE of 1.25 times their mean size. Past this ratio, the RMSE is no usual row's error.
+_UNEVEN = 2
+# A predictor's part can only spread this much wider than the target does if another's takes it back.
+_CANCELLED = 1.2
 
 
 class Step(NamedTuple):
@@ -28,6 +36,9 @@ class Step(NamedTuple):
     remedy: str
     change: str = ""
     place: str = ""
+
+
+_DISGUISED = Step(SENTENCES["verify_terms"])
 
 
 @dataclass
@@ -68,9 +79,9 @@ def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
     return Answer(
         subject,
         f"Model `{best.experiment}` {verb} {study.predicted(contest)} with a {error} of {study.error(contest, best)}",
-        next_step(model, _step_without_findings(model)),
+        _DISGUISED if best.r2 > _SUSPICIOUS_R2 else next_step(model, _step_without_findings(model, study)),
         model,
-        [_against_the_mean(contest, study), *filter(None, [what_matters(model)])],
+        [*_against_the_mean(contest, study), *_what_matters(model)],
         describe.equation(model),
         list(filter(None, [*trust, _common_rows(contest, study)])),
         (several and model.figure("importance")) or model.figure("fit"),
@@ -87,18 +98,22 @@ def _no_winner(subject: str, contest: Contest, study: StudyOverview) -> Answer:
         f"{study.error(contest, contest.baseline)}, and the closest model, `{closest.experiment}`, of "
         f"{study.error(contest, closest)}."
     )
+    findings, remedy = [errors], f"Look for predictors that bear on {target}, or for more rows."
+    # One wild row can hide a good model.
+    if wild := next((finding for finding in model.warnings if finding.code == "dominant_row"), None):
+        findings, remedy = [errors, wild.explanation], wild.remedy
     return Answer(
         subject,
         f"No {which} predicts {target} {how} than its {contest.guess}",
-        Step(f"Do not rely on these predictions. Look for predictors that bear on {target}, or for more rows."),
+        Step(f"Do not rely on these predictions. {remedy}"),
         model,
-        [errors],
+        findings,
         trust=[*_unranked(contest), *rows_used(model, study)],
         figure=model.figure("fit"),
     )
 
 
-def _against_the_mean(contest: Contest, study: StudyOverview) -> str:
+def _against_the_mean(contest: Contest, study: StudyOverview) -> Iterator[str]:
     best, baseline = contest.ranked[0], study.error(contest, contest.baseline)
     folds = study.manifest.datasets[contest.dataset].validation
     rows = "held-out rows"
@@ -107,12 +122,17 @@ def _against_the_mean(contest: Contest, study: StudyOverview) -> str:
     elif folds.group:
         rows = f"levels of {study.labels.name(folds.group)} that it has not seen"
     if contest.quantile is not None:
-        return f"That is on {rows}, where a constant {contest.guess} has a loss of {baseline}."
-    text = f"That is its root mean squared error (RMSE) on {rows}."
+        yield f"That is on {rows}, where a constant {contest.guess} has a loss of {baseline}."
+        return
+    yield f"That is its root mean squared error (RMSE) on {rows}."
+    if best.rmse > _UNEVEN * best.mae:
+        usual = study.labels.amount(number(best.mae), contest.target)
+        yield f"A few large misses make up much of it: the mean absolute error is {usual}."
     # The mean of the past is not that of the rows scored, so the gain over it is no share of their variation.
     if folds.time:
-        return f"{text} The mean of the past misses by {baseline}."
-    return f"{text} The mean alone misses by {baseline}, so the model explains {percent(best.r2)} of the variation."
+        yield f"The mean of the past has an RMSE of {baseline}."
+    else:
+        yield f"The mean alone has an RMSE of {baseline}, so the model explains {percent(best.r2)} of the variation."
 
 
 def _unranked(contest: Contest) -> Iterator[str]:
@@ -133,20 +153,26 @@ def _common_rows(contest: Contest, study: StudyOverview) -> str:
     )
 
 
-def what_matters(model: Overview) -> str:
+def _what_matters(model: Overview) -> Iterator[str]:
     ranked = [row for row in model.ranked_predictors if row.share >= _LEAST_SHARE]
+    if not model.has_equation:
+        patterns = curve_readings(model)
+        ranked = list(takewhile(lambda row: row.predictor in patterns, ranked))
     if len(model.ranked_predictors) < 2 or not ranked:
-        return ""
+        return
     first, *others = ((model.labels.name(row.predictor), percent(row.share)) for row in ranked[:_PREDICTORS_NAMED])
     then = describe.everything([f"{name} ({share})" for name, share in others])
-    return f"What matters most is {first[0]} ({first[1]} of the importance)" + (f", then {then}." if then else ".")
+    yield f"What matters most is {first[0]} ({first[1]} of the importance)" + (f", then {then}." if then else ".")
+    # The target's variance is the training MSE over 1 − R².
+    if ranked[0].importance ** 2 * (1 - model.summary.r2) > _CANCELLED**2 * model.summary.train_mse:
+        yield f"Other predictors move with {first[0]} and cancel much of its part, so read them together."
 
 
 def _rivals(contest: Contest) -> str:
     """Whether the best model's lead is real."""
     best, *others = contest.ranked
     if best.r2 > _SUSPICIOUS_R2:
-        return "It predicts all but exactly. Check that no predictor is computed from the target."
+        return "It predicts all but exactly, as when the target can be worked out from other columns."
     if contest.beats_the_mean is None:
         return f"There are too few folds to say whether its lead over the {contest.guess} is more than chance."
     if tied := [f"`{row.experiment}`" for row in others if row.tied]:
@@ -192,9 +218,13 @@ def next_step(model: Overview, otherwise: Step) -> Step:
     return otherwise
 
 
-def _step_without_findings(model: Overview) -> Step:
+def _step_without_findings(model: Overview, study: StudyOverview) -> Step:
     if model.plan.predict:
         return Step(f"Read the predictions for {model.plan.predict} below, each with its interval.")
+    folder = study.folder if len(study.contests) == 1 else model.folder
+    command = shlex.join(["snakefit", "predict", str(folder), "new_rows.csv"])
     return Step(
-        "To predict new rows, name the file that holds them.", "predict: new_rows.csv", f"experiment {model.plan.name}"
+        f"To predict new rows, run `{command}`, or name their file in the config.",
+        "predict: new_rows.csv",
+        f"experiment {model.plan.name}",
     )

@@ -142,16 +142,15 @@ def checks(model: Overview) -> str:
     )
     sentences = [f"It passed {counted(len(passed), 'check')} and raised no warning."]
     if noted:
-        sentences.append(f"Lesser departures: {', '.join(noted)}.")
+        sentences.append(f"It has lesser notes on {everything(noted)}.")
     if not_run:
         sentences.append(f"Not checked: {', '.join(not_run)}.")
     return " ".join(sentences)
 
 
 def survival(model: Overview) -> str:
-    moved = {row.term for row in model.refits if row.sign_changed or row.significance_changed}
-    if moved:
-        return f"Sign or significance changes for {counted(len(moved), 'term')}."
+    if model.fragile:
+        return f"Sign or significance changes for {counted(len(model.fragile), 'term')}."
     return "Yes: no sign or significance changes."
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from snakefit.config.report import Label
+from snakefit.data.audit import ColumnAudit
 
 _CODING = re.compile(
     r"(?<![\w.])(?:C|factor|as\.factor|relevel)\((`[^`]*`|[\w.]+)(?:,(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)?\)"
@@ -36,6 +37,11 @@ def _uncoded(term: str) -> str:
 
 def _squeezed(name: str) -> str:
     return re.sub(r"[\s`]", "", name)
+
+
+def with_file_labels(given: Mapping[str, str | Label], columns: Iterable[ColumnAudit]) -> dict[str, str | Label]:
+    """Those that a Stata, SPSS or SAS file brings are the defaults."""
+    return {**{row.column: row.label for row in columns if row.label}, **given}
 
 
 class Labels:

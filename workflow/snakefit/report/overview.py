@@ -137,6 +137,11 @@ class Overview:
         return [row for row in rows if row.fit in distinct]
 
     @cached_property
+    def fragile(self) -> set[str]:
+        """The terms whose sign or significance changes in some refit."""
+        return {row.term for row in self.refits if row.sign_changed or row.significance_changed}
+
+    @cached_property
     def ranked_predictors(self) -> list[Importance]:
         rows = [row for row in self.rows("importance") if math.isfinite(row.share)]
         return sorted(rows, key=lambda row: -row.share)

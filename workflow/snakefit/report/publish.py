@@ -54,10 +54,10 @@ def closing_lines(study: StudyOverview, report: Path) -> str:
 
 def _best(contest: Contest, study: StudyOverview) -> str:
     if not contest.ranked or contest.beats_the_mean is False:
-        return f"{prediction_answer(contest, study).headline} in {contest.dataset}."
+        return f"{prediction_answer(contest, study).headline}{study.within(contest.dataset)}."
     best, *others = contest.ranked
     variant = f" ({best.variant})" if len(study.experiments[best.experiment].plan.variants) > 1 else ""
     error = f"{contest.measure} {study.error(contest, best)}"
-    line = f"Best for {study.predicted(contest)} in {contest.dataset}: {best.experiment}{variant}, {error}"
+    line = f"Best for {study.predicted(contest)}{study.within(contest.dataset)}: {best.experiment}{variant}, {error}"
     ties = sum(bool(row.tied) for row in others)
     return f"{line}, tied with {counted(ties, 'other')}" if ties else line

@@ -5,11 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 from snakefit.config.plan import Manifest
-from snakefit.config.report import Label
 from snakefit.data import audit
 from snakefit.report.captions import CAPTIONS, Caption, read_captions
 from snakefit.report.grouping import grouped
-from snakefit.report.labels import Labels
+from snakefit.report.labels import Labels, with_file_labels
 from snakefit.report.overview import Overview, centre, records
 from snakefit.report.rounding import number
 from snakefit.validation.schemas import BASELINE, Standing
@@ -92,8 +91,7 @@ class StudyOverview:
         names = [row.experiment for contest in contests for row in contest.standings if row.experiment != BASELINE]
         datasets = {name: DataOverview.read(results / "datasets" / name) for name in manifest.datasets}
         columns = [row for data in datasets.values() for row in data.columns]
-        in_files: dict[str, str | Label] = {row.column: row.label for row in columns if row.label}
-        labels = Labels(in_files | manifest.report.labels, (row.column for row in columns))
+        labels = Labels(with_file_labels(manifest.report.labels, columns), (row.column for row in columns))
         experiments = {
             name: Overview.read(manifest.experiments[name], results / "experiments" / name, labels) for name in names
         }

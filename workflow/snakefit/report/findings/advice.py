@@ -51,7 +51,8 @@ def worded(finding: Finding, own: Attempt, others: Sequence[Attempt], labels: La
         "rows": Phrases(labels, "").rows(finding.values.get("rows", [])),
     }
     tried, remedy, keys = _next_step(finding, own, others, subjects)
-    explanation = sentences(explain(say, **finding.values), *tried)
+    in_vain = (f"The study has tried {rival} in {user}, with no gain." for user, rival in tried.items())
+    explanation = sentences(explain(say, **finding.values), *in_vain)
     change = _one_line(keys)
     section = "" if not keys else "dataset" if keys.keys() <= fields_of(Dataset).keys() else "experiment"
     setting = f"{'In the dataset, set' if section == 'dataset' else 'Set'} `{change}`." if change else None
@@ -62,9 +63,9 @@ def worded(finding: Finding, own: Attempt, others: Sequence[Attempt], labels: La
 
 def _next_step(
     finding: Finding, own: Attempt, others: Sequence[Attempt], subjects: Mapping[str, str]
-) -> tuple[list[str], str, dict[str, object]]:
-    """What was tried in vain, the remedy's sentence, and its config keys."""
-    tried: list[str] = []
+) -> tuple[dict[str, str], str, dict[str, object]]:
+    """What each other model tried in vain, the remedy's sentence, and its config keys."""
+    tried: dict[str, str] = {}
     for remedy in finding.remedies:
         users = [other for other in others if remedy.idea in other.diagnosis.applied]
         if not (rival := RIVALS.get(remedy.code, "").format_map(subjects)):
@@ -73,7 +74,7 @@ def _next_step(
         elif better := next((user for user in users if user.beats(own)), None):
             return tried, f"See {better.called_by(own)}, which uses {rival} and ranks higher.", {}
         elif users:
-            tried.append(f"The study has tried {rival} in {users[0].called_by(own)}, with no gain.")
+            tried.setdefault(users[0].called_by(own), rival)
             continue
         aside = "This experiment varies that key, so do it in a new one." if _varies(own.plan, remedy) else None
         return tried, sentences(SENTENCES[remedy.code].format_map(subjects), aside), remedy.change

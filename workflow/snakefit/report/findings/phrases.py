@@ -32,10 +32,12 @@ class Phrases:
         self.details: list[str] = []
 
     def some(self, items: Iterable[str]) -> str:
-        if len(whole := list(items)) <= _NAMED + 1:
-            return listing(whole)
-        self.details += whole
-        return listing(whole, _NAMED)
+        shown = list(items)
+        if len(shown) > _NAMED + 1:
+            self.details += shown
+            shown[_NAMED:] = [f"{len(shown) - _NAMED:,} more"]
+        # Levels such as "blue, grey" would run together.
+        return "; ".join(shown) if any(", " in item for item in shown) else listing(shown)
 
     def names(self, terms: Iterable[str]) -> str:
         return self.some(map(self.name, terms))

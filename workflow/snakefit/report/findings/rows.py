@@ -19,7 +19,7 @@ def missing_values(say: Phrases, count: int, total: int, columns: dict[str, int]
     )
 
 
-@titled("Gaps were filled")
+@titled("Predictors with gaps")
 def imputed(say: Phrases, count: int, columns: dict[str, int], biased: bool, by_median: bool) -> str:
     return sentences(
         f"Gaps were filled in {counted(count, 'row')}: {_counts(say, columns)}.",

@@ -1,8 +1,8 @@
 """How far one model can be trusted: its checks, tests, refits and intervals."""
 
+import math
 from functools import partial
 
-from snakefit.inference.schemas import Sensitivity
 from snakefit.report.captions import REFITS
 from snakefit.report.findings.phrases import QUARTERS
 from snakefit.report.findings.schemas import Advice, Verdict
@@ -11,6 +11,9 @@ from snakefit.report.overview import Overview
 from snakefit.report.rounding import interval, level_percent, number, p_value, percent, within
 from snakefit.report.tables.table import Table
 from snakefit.validation.schemas import Coverage
+
+# Among fewer rows, 95% intervals are not expected to miss even one.
+_FEWEST_IN_LEVEL = 20
 
 
 def outcome(verdict: Verdict) -> str:
@@ -68,29 +71,30 @@ def coverage(model: Overview) -> Table:
         return f"{model.labels.name(row.column)}: {row.level}" if row.column else "All"
 
     source = "the out-of-fold errors of other rows" if model.calibrated else "normal theory"
+    overall = [row for row in model.rows("coverage") if row.quarter or not row.column]
+    levels = [row for row in model.rows("coverage") if row not in overall]
+    common = [row for row in levels if row.n >= _FEWEST_IN_LEVEL]
+    rare = f" Levels of under {_FEWEST_IN_LEVEL} rows are left out." if common != levels else ""
     return Table(
         "Coverage of prediction intervals",
-        sorted(model.rows("coverage"), key=lambda row: row.column is not None),
+        overall + common,
         {"Held-out rows": which},
         {
             "Count": lambda row: number(row.n),
             f"Inside their {level_percent(model.settings.level)} interval": lambda row: percent(row.coverage),
         },
-        note=f"The widths come from {source}.",
+        note=f"The widths come from {source}.{rare}",
         file="coverage.csv",
     )
 
 
 def sensitivity(model: Overview) -> Table:
-    by_term: dict[str, dict[str, Sensitivity]] = {}
-    rows = [row for row in model.rows("sensitivity") if row.fit == "as_fitted"] + model.refits if model.refits else []
-    for row in rows:
-        by_term.setdefault(row.term, {})[row.fit] = row
-    moved = {row.term for row in rows if row.sign_changed or row.significance_changed}
-    refits = dict.fromkeys(row.fit for row in rows)
+    own = [row for row in model.rows("sensitivity") if row.fit == "as_fitted" and math.isfinite(row.estimate)]
+    rows = own + model.refits if model.refits else []
+    cells = {(row.fit, row.term): row for row in rows}
 
     def cell(refit: str, term: str) -> str:
-        if not (row := by_term[term].get(refit)):
+        if not (row := cells.get((refit, term))):
             return ""
         estimate, ends = within(row.estimate, (row.ci_high - row.ci_low) / 4), interval(row.ci_low, row.ci_high)
         marks = (" †" if row.sign_changed else "") + (" ‡" if row.significance_changed else "")
@@ -98,11 +102,11 @@ def sensitivity(model: Overview) -> Table:
 
     return Table(
         "Coefficients under other errors, rows and losses",
-        sorted(by_term, key=lambda term: term not in moved),
+        sorted(dict.fromkeys(row.term for row in rows), key=lambda term: term not in model.fragile),
         {"Term": model.labels},
-        {REFITS[refit]: partial(cell, refit) for refit in refits},
+        {REFITS[row.fit]: partial(cell, row.fit) for row in rows},
         note="† The sign changes. ‡ The interval newly includes or excludes zero. Flagged rows are those that the "
         "outlier rule removes or, without a rule, Bonferroni outliers and rows with a Cook's distance above 1.",
         file="sensitivity.csv",
-        marked=lambda term: term in moved,
+        marked=lambda term: term in model.fragile,
     )

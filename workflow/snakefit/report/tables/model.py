@@ -3,6 +3,7 @@
 import math
 from itertools import permutations
 
+from snakefit.design.features import MISSING
 from snakefit.errors import counted
 from snakefit.inference.schemas import Coefficient, Effect
 from snakefit.report import describe
@@ -11,9 +12,12 @@ from snakefit.report.labels import names_in
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import datum, fixed, interval, number, p_value, percent, signed, within
 from snakefit.report.tables.table import Table, estimates
+from snakefit.results.tables.shapes import TermRow
 
 # A longer table is not read in the formula's order, so what matters most goes first.
 _TERMS_IN_ORDER = 15
+# Gaps in fewer rows than this share lie outside what a curve's reading covers.
+_COMMON_GAPS = 0.1
 FLAT = "No clear pattern"
 _SHAPES = {
     "rising": "Rises by {size} as {name} goes from {lowest} to {highest}",
@@ -35,7 +39,9 @@ def importance(model: Overview) -> Table:
         {f"What {model.labels.name(model.target)} does": lambda row: readings.get(row.predictor, unread)},
         note=f"Importance is the sd of a predictor's contribution to the fit of {model.labels(model.left_side)}. "
         "Predictors that overlap share theirs, and none is thereby shown to be a cause."
-        + ("" if model.has_equation else " Each curve is read over the central 90% of the rows."),
+        + (
+            "" if model.has_equation else " Each curve is read for the average row, over the central 90% of the values."
+        ),
         file="importance.csv",
     )
 
@@ -47,15 +53,37 @@ def curve_readings(model: Overview) -> dict[str, str]:
     readings = {name: f"Changes only together with {describe.everything(others)}" for name, others in partners.items()}
     for row in model.rows("terms"):
         if row.shape in _SHAPES:
-            size = labels.amount(number(row.difference), model.target)
-            lowest = row.lowest_level or datum(row.lowest_value, 4)
-            highest = row.highest_level or datum(row.highest_value, 4)
-            alone = _SHAPES[row.shape].format(name=labels.name(row.first), size=size, lowest=lowest, highest=highest)
-            depends = (
-                f"; how much depends on {describe.everything(partners[row.first])}" if row.first in partners else ""
-            )
-            readings[row.first] = alone + depends
+            others = describe.everything(partners.get(row.first, []))
+            clauses = _shape(row, model), others and f"how much depends on {others}", _where_missing(row, model)
+            readings[row.first] = "; ".join(filter(None, clauses))
     return readings
+
+
+def _shape(term: TermRow, model: Overview) -> str:
+    lowest, highest = _extremes(term)
+    size = model.labels.amount(number(term.difference), model.target)
+    return _SHAPES[str(term.shape)].format(
+        name=model.labels.name(term.first), size=size, lowest=lowest, highest=highest
+    )
+
+
+def _extremes(term: TermRow) -> tuple[str, str]:
+    """Where a curve is lowest and highest, with the digits that tell the two places apart."""
+    low, high = term.lowest_value or 0.0, term.highest_value or 0.0
+    shared = math.log10(max(abs(low), abs(high)) / abs(high - low)) if low != high else 0
+    digits = max(2 + math.ceil(shared), 3)
+    return term.lowest_level or datum(low, digits), term.highest_level or datum(high, digits)
+
+
+def _where_missing(term: TermRow, model: Overview) -> str:
+    """A number that is often missing may matter mostly by that."""
+    curve = [row for row in model.rows("curves") if row.predictor == term.first and term.kind == "curve"]
+    gaps = next((row for row in curve if row.level == MISSING and row.share >= _COMMON_GAPS), None)
+    if not gaps or term.lowest_value is None:
+        return ""
+    change = gaps.effect - next(row.effect for row in curve if row.value == term.lowest_value)
+    size = f"{model.labels.amount(number(abs(change)), model.target)} {'higher' if change > 0 else 'lower'}"
+    return f"where it is missing ({percent(gaps.share)} of rows), {size} than at {_extremes(term)[0]}"
 
 
 def _effect_readings(model: Overview) -> dict[str, str]:
@@ -63,15 +91,15 @@ def _effect_readings(model: Overview) -> dict[str, str]:
     estimated = (row for row in model.rows("effects") if math.isfinite(row.estimate))
     readings = {}
     for predictor, rows in grouped(estimated, lambda row: row.predictor).items():
-        is_slope = rows[0].contrast == "per unit"
-        row = rows[-1] if is_slope else max(rows, key=lambda row: abs(row.estimate))
+        row = max(rows, key=lambda row: (row.step == "percent", abs(row.estimate)))
         if math.isfinite(row.percent):
             size = f"{signed(number(row.percent))}%"
         elif model.left_side == model.target:
             size = model.labels.amount(signed(number(row.estimate)), model.target)
         else:
             size = f"{signed(number(row.estimate))} in {model.labels.name(model.left_side)}"
-        readings[predictor] = f"{size} {row.contrast}, on average" if is_slope else f"{size} for {row.contrast}"
+        change = f"for {row.level} against {row.reference}" if row.step == "level" else f"{row.contrast}, on average"
+        readings[predictor] = f"{size} {change}"
     return readings
 
 

@@ -24,8 +24,11 @@ def leaderboard(contest: Contest, study: StudyOverview) -> Table:
 
     unit = study.labels.unit(contest.target)
     in_unit = f" ({unit})" if unit else ""
-    scheme = describe.validation(study.manifest.datasets[contest.dataset].validation, study.models_of(contest.dataset))
+    folds = study.manifest.datasets[contest.dataset].validation
+    scheme = describe.validation(folds, study.models_of(contest.dataset))
     notes = [scheme, *(row.note for row in contest.ranked[:1] if row.note)]
+    if folds.time and contest.quantile is None:
+        notes.append("R² is the gain over the mean of the past")
     return Table(
         f"Held-out errors for {study.predicted(contest)}{study.within(contest.dataset)}",
         contest.standings,
@@ -53,6 +56,8 @@ def _verdict(row: Standing, contest: Contest) -> str:
         return "Tied"
     first = contest.error(contest.standings[0])
     ratio = contest.error(row) / first if first else math.inf
+    if ratio > 100:
+        return "Over 100 times the error"
     return f"{percent(ratio - 1)} more error" if ratio < 2 else f"{number(ratio, 2)} times the error"
 
 

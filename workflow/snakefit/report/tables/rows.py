@@ -84,7 +84,7 @@ def _of_all(cells: list[Cell], total: int, file: str) -> str:
 
 
 def left_out(name: str, study: StudyOverview) -> Table:
-    return _listed(f"Rows left out of {name}", study.datasets[name].excluded, study.labels, [])
+    return _listed(f"Rows left out{study.within(name)}", study.datasets[name].excluded, study.labels, [])
 
 
 def rows_used(name: str, study: StudyOverview) -> Table:
@@ -92,7 +92,7 @@ def rows_used(name: str, study: StudyOverview) -> Table:
     kept, models = study.datasets[name].count("kept"), study.models_of(name)
     complete = all(model.summary.n == kept and not model.rows("imputed") for model in models)
     return Table(
-        f"Rows that each experiment uses of {name}",
+        f"Rows that each experiment uses{study.within(name)}",
         [] if complete else models,
         {"Experiment": lambda model: model.plan.name},
         {
@@ -129,13 +129,14 @@ def _account(model: Overview, kept: int) -> Iterator[Table]:
     cells = [cell for cell in model.rows("row_values") if cell.row not in removed]
     note = _of_all(cells, kept - model.summary.n - len(removed), "excluded.csv")
     yield _listed("Rows lost", cells, labels, [*(str(row.column) for row in lost[:3]), *weightiest], note)
+    instead = "A level of its own, (missing)" if model.has_equation else "An effect of its own"
     yield Table(
         "Gaps that were filled",
         sorted(model.rows("imputed"), key=lambda row: -row.rows),
         {"Column": lambda row: labels(row.column)},
         {"Rows": lambda row: number(row.rows)},
-        {"Filled with": lambda row: datum(row.value) or "A level of its own, (missing)"},
-        note="A value is the training rows' median. The model learns what being missing adds.",
+        {"Filled with": lambda row: datum(row.value) or instead},
+        note="A value is the training rows' median, and a further term marks the gap." if model.has_equation else "",
         file="imputed.csv",
     )
 
@@ -146,7 +147,7 @@ def columns(name: str, study: StudyOverview) -> Table:
 
     data, labels = study.datasets[name], study.labels
     return Table(
-        f"Columns of {name}",
+        f"Columns{study.within(name)}",
         data.columns,
         {
             "Column": lambda row: row.column,

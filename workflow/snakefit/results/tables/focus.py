@@ -188,16 +188,12 @@ def _averages(focus: str, columns: list[int], results: Results, variant: Variant
         return
     (name,) = feature.expr.columns
     effects = [row for _, row in results.table("effects", [variant]) if row.predictor == name]
-    if isinstance(feature, Category):
-        reference = feature.levels[feature.reference]
-        steps = [_Step(name, "level", level, reference) for level in feature.levels if level != reference]
-    else:
-        step = _numeric_step(index, feature, variant) if isinstance(feature, Numeric) else _Step(name, "unit")
-        # The effects of a logged predictor are per unit, and then per 1%.
-        logged = step.kind == "percent" and len(effects) == 2
-        steps = [step if logged or feature.expr.kind == "column" else _Step(name, "unit")]
-        effects = effects[1:] if logged else effects[:1]
-    for step, row in zip(steps, effects, strict=False):
+    own = _numeric_step(index, feature, variant) if isinstance(feature, Numeric) else _Step(name, "unit")
+    in_percent = own.kind == "percent" and any(row.step == "percent" for row in effects)
+    for row in [row for row in effects if (row.step == "percent") == in_percent]:
+        # One unit of a 0/1 column is a change of level.
+        is_plain_number = isinstance(feature, Numeric) and feature.expr.kind == "column"
+        step = own if is_plain_number else _Step(name, row.step, row.level, row.reference)
         yield FocusEffect(
             focus=focus,
             predictor=name,
