@@ -41,3 +41,36 @@ def test_held_rows_give_what_built_ones_do(monkeypatch):
     found = errors()
     monkeypatch.setattr("snakefit.fitting.problem._HELD_CELLS", 0)
     assert_allclose(found, errors())
+
+
+def rare_levels():
+    """Most folds lack some levels, the reference among them, and `town` follows from `unit` without some rows."""
+    random = np.random.default_rng(5)
+    frame = simulated(n=700).assign(unit=np.maximum(random.zipf(1.4, 700) % 140, 1), shop=random.integers(0, 110, 700))
+    frame.loc[0, "unit"] = 0
+    frame["town"] = np.where(frame.index == 9, 3, frame.unit % 3)
+    return frame.assign(wild=np.where(frame.index == 5, 1e20, frame.c))
+
+
+@pytest.mark.parametrize(
+    "terms, folds, dense, taken",
+    [("a + C(town)", 8, False, 8), ("a + C(town)", 2, False, 2), ("a + C(town)", 5, True, 5), ("wild", 5, True, 0)],
+)
+def test_folds_of_a_wide_design_are_those_of_fits_made_anew(terms, folds, dense, taken, monkeypatch):
+    def results():
+        study = snakefit.fit(
+            rare_levels(), f"y ~ {terms} + C(unit) + C(shop)", weights="w", validation={"folds": folds}
+        )
+        variant = study._results.variants[0]
+        shortcuts = sum(variant.sets[trial.split.train].shortcut() is not None for trial in variant.trials())
+        trials = [[trial.mse, trial.rss, trial.edf, *trial.theta] for trial in variant.trials()]
+        return shortcuts, np.array(trials), study.coverage["coverage"]
+
+    monkeypatch.setattr("snakefit.linalg.dummies._FEWEST_COLUMNS", 10**6 if dense else 100)
+    monkeypatch.setattr("snakefit.estimators.ols._FEW_COLUMNS", 0)
+    none, *expected = results()
+    monkeypatch.setattr("snakefit.fitting.sets._MANY_COLUMNS", 100)
+    count, *found = results()
+    assert none == 0 and count >= taken
+    for one, other in zip(found, expected, strict=True):
+        assert_allclose(one, other, rtol=1e-8, atol=1e-9)

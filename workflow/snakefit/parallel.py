@@ -1,5 +1,6 @@
 """Threads whose number never changes a result: BLAS runs on one, and blocks are combined in a fixed order."""
 
+import functools
 import logging
 import os
 import threading
@@ -8,8 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -21,6 +21,25 @@ _logger = logging.getLogger("snakefit")
 _WORKER = "snakefit-worker"
 
 
+class cached_property(functools.cached_property[Result]):
+    """Computed once, by the first thread that asks. Python 3.11's makes the threads of all instances take turns."""
+
+    def __init__(self, func: Callable[[Any], Result]) -> None:
+        super().__init__(func)
+        self._locks: dict[int, threading.RLock] = {}
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        try:
+            with self._locks.setdefault(id(instance), threading.RLock()):
+                if self.attrname not in vars(instance):
+                    vars(instance)[self.attrname] = self.func(instance)
+                return vars(instance)[self.attrname]
+        finally:
+            self._locks.pop(id(instance), None)
+
+
 def thread_count() -> int:
     """Snakemake sets OMP_NUM_THREADS to a rule's threads."""
     wanted = os.environ.get("OMP_NUM_THREADS", "")
@@ -28,7 +47,7 @@ def thread_count() -> int:
     return max(int(wanted), 1) if wanted.isdigit() else min(available, 8)
 
 
-@cache
+@functools.cache
 def _controller() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (only libraries that are already loaded can be controlled)
 

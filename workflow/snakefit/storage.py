@@ -42,7 +42,8 @@ def decode(content: bytes, kind: Any) -> Any:
 
 def convert(value: object, kind: Any) -> Any:
     """The same fields in another type."""
-    return decode(encode(value), kind)
+    plain = msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=_encode_numpy)
+    return msgspec.convert(plain, kind, builtin_types=(bytes,), dec_hook=_decode_array)
 
 
 def _encode_numpy(value: np.ndarray | np.generic) -> object:
@@ -50,7 +51,7 @@ def _encode_numpy(value: np.ndarray | np.generic) -> object:
         return value.item()
     buffer = io.BytesIO()
     np.save(buffer, value, allow_pickle=False)
-    return buffer.getbuffer()
+    return buffer.getvalue()
 
 
 def _decode_array(_kind: type, content: bytes) -> np.ndarray:

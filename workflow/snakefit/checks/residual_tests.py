@@ -11,7 +11,7 @@ from snakefit.arrays import Floats, Integers
 from snakefit.checks.residuals import Residuals
 from snakefit.checks.schemas import Test
 from snakefit.io.table import Rows
-from snakefit.linalg.dummies import from_products
+from snakefit.linalg.dummies import sparse_factor
 from snakefit.linalg.factors import lengths
 from snakefit.linalg.least_squares import solve
 from snakefit.linalg.normality import dagostino_pearson, jarque_bera
@@ -105,8 +105,8 @@ def _unweighted_factor(residuals: Residuals, columns: Integers) -> Floats:
     problem, training = residuals.problem, residuals.variant.training
     if problem.sparse_rows is not None:
         rows = problem.sparse_rows[training.kept_rows][:, columns]
-        products = rows.T @ (rows / problem.weights(training.kept_rows)[:, None])
-        if (factor := from_products(sparse.csr_array(products), lambda _: True)) is not None:
+        unweighted = rows / np.sqrt(problem.weights(training.kept_rows))[:, None]
+        if (factor := sparse_factor(sparse.csr_array(unweighted))) is not None:
             return factor
     return problem.factor_of(lambda part: problem.block(part)[:, columns], training.kept)
 

@@ -28,8 +28,9 @@ class LeastSquares(Estimator):
         return fit
 
     def fit_to_predict(self, training: Training, penalty: float = 0.0) -> Fit:
-        found = _within_levels(training) if self.settings.solver == "exact" else None
-        return found or self.fit(training)
+        if self.settings.solver != "exact":
+            return self.fit(training)
+        return _within_levels(training) or _by_shortcut(training) or self.fit(training)
 
     def scaled(self, training: Training) -> Scaled:
         return Scaled(training, self.settings, ridge_share=None)
@@ -72,6 +73,13 @@ def _within_levels(training: Training) -> Fit | None:
     theta, root, rss = solve_within_levels(rows[:, training.places[is_dummy]], others, y, noise, y_noise)
     order = np.argsort(np.argsort(~is_dummy, kind="stable"))
     return Fit(theta[order], root[order], training.n, rss, root.shape[1], optimality=0.0)
+
+
+def _by_shortcut(training: Training) -> Fit | None:
+    if not (found := training.shortcut()):
+        return None
+    refit, rss = found
+    return Fit(refit.theta, refit.root, training.n, rss, refit.rank, optimality=0.0)
 
 
 def _gradient_size(factor: Factor, theta: Floats) -> float:

@@ -1,7 +1,6 @@
 """The absorbed effects of one training set, in each working column and in the target."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -14,7 +13,7 @@ from snakefit.io.table import Rows
 from snakefit.linalg.absorb import ACCURACY, Absorber, determined, total_effect
 from snakefit.linalg.factors import cholesky
 from snakefit.linalg.influence import row_squares
-from snakefit.parallel import ordered_map
+from snakefit.parallel import cached_property, ordered_map
 
 # Subtracting the effects' share from cross-products cancels about as many digits as this inflation has.
 _MOST_INFLATION = 1e3

@@ -1,13 +1,16 @@
 """A few rows that stand for a whole training set."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
 from snakefit.linalg.factors import lengths
 from snakefit.linalg.least_squares import LeastSquares, rounding_noise, solve
+from snakefit.parallel import cached_property
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Factor:
     priority: Integers | None = None
     # The degrees of freedom of the effects that were taken out of the columns.
     absorbed: int = 0
+    # Calls a function, unless an earlier job has left its result.
+    remember: Callable[..., Any] = operator.call
 
     @cached_property
     def weight(self) -> float:
@@ -43,7 +48,7 @@ class Factor:
 
     @cached_property
     def least_squares(self) -> LeastSquares:
-        return solve(self.x, self.y, self.x_noise, self.y_noise, self.priority)
+        return self.remember(solve, self.x, self.y, self.x_noise, self.y_noise, self.priority)
 
     @property
     def rank(self) -> int:

@@ -1,7 +1,6 @@
 """A design on the rows that it can use, reduced to one factor for each cell of the folds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -15,16 +14,16 @@ from snakefit.fitting.absorbed import AbsorbedEffects
 from snakefit.fitting.memo import Memo, stage
 from snakefit.fitting.rows import UsedRows
 from snakefit.io.table import Rows
-from snakefit.linalg.dummies import compressed, from_products, mostly_zero
+from snakefit.linalg.dummies import compressed, mostly_zero, sparse_factor
 from snakefit.linalg.factors import Accumulator, merge, triangular
+from snakefit.linalg.refits import Matrix
+from snakefit.parallel import cached_property
 
 BLOCK_CELLS = 1 << 20
 # Up to this many cells, the design's rows are built once and held.
 _HELD_CELLS = 1 << 23
 # Up to this many values that are not zero, the rows of a design of dummies are held too.
 _HELD_VALUES = 1 << 22
-# What rounding leaves of an exact dependency among columns of length one.
-_VANISHED = 1e-12
 
 
 @dataclass
@@ -170,9 +169,13 @@ class Problem(UsedRows):
         if self.sparse_rows is None:
             return None
         rows = self.sparse_rows[self.positions(subset)]
-        if rows.shape[0] <= 2 * self.width:
-            return rows.toarray()
-        return from_products(rows.T @ rows, lambda null: bool(np.abs(rows @ null).max(initial=0) < _VANISHED))
+        return rows.toarray() if rows.shape[0] <= 2 * self.width else sparse_factor(rows)
+
+    def pieces(self, subset: Subset) -> list[Matrix]:
+        """Matrices that together have the cross-products of a subset's weighted rows, and cost nothing to merge."""
+        if self.sparse_rows is not None:
+            return [self.sparse_rows[self.positions(subset)]]
+        return [self.cells(subset.partition).factors[cell] for cell in subset.cells]
 
     def merged_with(self, cells: Cells, subset: Subset, positions: Integers) -> Floats:
         """The factor of a subset's cells and of some rows that those lack."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +11,19 @@ from snakefit.config.experiment import OutlierRule
 from snakefit.data.folds import Subset
 from snakefit.errors import SnakefitError
 from snakefit.fitting import outliers
+from snakefit.fitting.factor import Factor
 from snakefit.fitting.memo import stage
 from snakefit.fitting.outliers import Removed
 from snakefit.fitting.problem import Cells
 from snakefit.fitting.training import Columns, Training
+from snakefit.linalg import refits
+from snakefit.linalg.dummies import column_squares
+from snakefit.linalg.refits import Matrix, Refit
+from snakefit.parallel import cached_property
 
 _JUDGE_CELLS = 1 << 24
+# With fewer, a fit through the factor takes no time.
+_MANY_COLUMNS = 300
 
 
 @dataclass
@@ -122,10 +129,47 @@ class _Union(Training):
         size = self._placed.n if self._subset == self._sets.everything else self._placed.size(self._subset)
         return size - len(self.removed.positions)
 
-    def _reduce(self) -> Floats:
-        return self._sets.final_factor() if self is self._sets.final else self._sets.reduce(self, self._subset)
+    @cached_property
+    def factor(self) -> Factor:
+        if self is not self._sets.final:
+            return self.as_factor(self._sets.reduce(self, self._subset), self.n)
+        factor = self.as_factor(self._sets.final_factor(), self.n)
+        factor.remember = partial(self._sets.memo.get, f"{self._sets.key}/least_squares")
+        return factor
+
+    def shortcut(self) -> tuple[Refit, float] | None:
+        problem, alike = self._placed, self._sets.rule.rule == "keep" and not self._columns.learner.learns
+        if not alike or not _MANY_COLUMNS < len(self.places) < self.n:
+            return None
+        pieces = problem.pieces(self._subset)
+        if others := self._few_others():
+            whole = self._sets.final.factor
+            rows = problem.merged(others) if problem.sparse_rows is None else problem.pieces(others)[0]
+            sizes = whole.x_lengths
+            refit = refits.without_rows(whole.least_squares, sizes, rows[:, self.columns], _target(rows))
+        elif problem.sparse_rows is not None:
+            x = pieces[0][:, self.columns]
+            sizes, refit = np.sqrt(column_squares(x)), refits.from_sparse(x, _target(pieces[0]))
+        else:
+            return None
+        if not refit or (rss := refit.verified_rss(pieces, self.places, sizes)) is None:
+            return None
+        return refit.keeping_earlier(sizes, self._columns.priority), rss
+
+    def _few_others(self) -> Subset | None:
+        """All other rows, if taking them out of the final fit costs less than a new one."""
+        problem, partition = self._placed, self._subset.partition
+        cells = range(problem.folds.cell_count(partition))
+        others = Subset(partition, tuple(cell for cell in cells if cell not in self._subset.cells))
+        count = problem.n - self.n
+        most = self.n / 3 if problem.sparse_rows is None else min(self.n, problem.width) / 2
+        return others if 0 < count <= most and problem.size(others) == count else None
 
     def level_counts(self, index: int) -> Integers:
         category = self._columns.design.categories[index]
         counts = self._placed.level_counts(category, self._subset)
         return counts - np.bincount(self._placed.codes(category)[self.removed.positions], minlength=len(counts))
+
+
+def _target(rows: Matrix) -> Floats:
+    return rows[:, -1] if isinstance(rows, np.ndarray) else rows[:, [-1]].toarray()[:, 0]

@@ -1,7 +1,5 @@
 """One training set: its rows, what it taught the design, and its factor."""
 
-from functools import cached_property
-
 import msgspec
 import numpy as np
 
@@ -13,6 +11,8 @@ from snakefit.fitting.learning import Learner
 from snakefit.fitting.outliers import Removed
 from snakefit.fitting.problem import Problem
 from snakefit.io.table import Rows
+from snakefit.linalg.refits import Refit
+from snakefit.parallel import cached_property
 
 
 class Columns:
@@ -93,10 +93,11 @@ class Training:
 
     @cached_property
     def factor(self) -> Factor:
-        return self.as_factor(self._reduce(), self.n)
+        return self.as_factor(self.problem.factor_of(self.problem.weighted_block, self.kept), self.n)
 
-    def _reduce(self) -> Floats:
-        return self.problem.factor_of(self.problem.weighted_block, self.kept)
+    def shortcut(self) -> tuple[Refit, float] | None:
+        """Least squares and its RSS at less cost than through `factor`, if there is such a way."""
+        return None
 
     def as_factor(self, matrix: Floats, n: int) -> Factor:
         """From a factor of some of the problem's rows."""

@@ -9,7 +9,7 @@ from snakefit.arrays import Floats, Integers, Mask
 from snakefit.design.design import Term
 from snakefit.inference import schemas
 from snakefit.inference.inference import Inference
-from snakefit.linalg.factors import householder
+from snakefit.linalg.factors import householder, orthonormal, triangular
 
 # An aliased column with a smaller share in a term has it by rounding.
 _TAKEN_OVER = 1e-8
@@ -23,7 +23,7 @@ def anova(inference: Inference) -> list[schemas.Anova]:
 
 def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
     """The generalised variance inflation factor of some columns: det(C₁₁) · det((C⁻¹)₁₁)."""
-    diagonals = [np.abs(householder(matrix).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
+    diagonals = [np.abs(householder(triangular(matrix)).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
     with np.errstate(divide="ignore", over="ignore"):
         return max(float(np.exp(2 * np.log(np.concatenate(diagonals)).sum())), 1.0)
 
@@ -105,7 +105,7 @@ class _Terms:
     def _test(self, term: Term, own_rows: Floats, given_rows: Floats) -> schemas.Anova:
         """That the first rows' combinations of the whitened coefficients are zero, given that the others' are."""
         uncertainty, effects, given = self._inference.covariance, self._inference.effects, len(given_rows)
-        basis = np.linalg.qr(np.vstack([given_rows, own_rows]).T)[0]
+        basis = orthonormal(np.vstack([given_rows, own_rows]).T)
         wald = uncertainty.wald(basis, effects) - uncertainty.wald(basis[:, :given], effects)
         squares = float(np.sum((effects @ basis[:, given:]) ** 2))
         if not self.variant.estimator.least_squares:

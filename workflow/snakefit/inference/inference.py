@@ -168,8 +168,8 @@ class Inference:
         factor, expansion = self.training.factor, self.training.expansion
         if factor.n < factor.x.shape[1] or len(factor.least_squares.aliased):
             return np.nan
-        sides = (factor.x @ expansion.to_working, expansion.to_user @ factor.least_squares.root)
-        return largest_singular_value(sides[0]) * largest_singular_value(sides[1])
+        largest = largest_singular_value(factor.x, expansion.to_working)
+        return largest * largest_singular_value(expansion.to_user, factor.least_squares.root)
 
     @cached_property
     def contributions(self) -> Contributions:

@@ -5,7 +5,6 @@ unknown for each level of the other factors: Cholesky solves a small one, and co
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.errors import SnakefitError
-from snakefit.parallel import ordered_map
+from snakefit.parallel import cached_property, ordered_map
 
 # Of a column that the effects explain fully, at most this share of its centred length is left as solver error.
 ACCURACY = 1e-8

@@ -1,19 +1,14 @@
 """Designs that are mostly dummies, which should cost by their rows and not by their levels squared."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack, solve_triangular
 
 from snakefit.arrays import Floats
-from snakefit.linalg.factors import triangular
+from snakefit.linalg.factors import lengths, triangular
 from snakefit.linalg.least_squares import solve
+from snakefit.linalg.semidefinite import VANISHED, Semidefinite, unit_columns
 
 _FEWEST_COLUMNS, _MOST_DENSITY, _ROWS_SAMPLED = 150, 0.06, 8
-# A column that keeps this share of its square beside the others loses no more digits than refinement restores. Below
-# the second share it is taken to depend on them, which the rows then have to confirm.
-_WELL_CONDITIONED, _DEPENDENT = 1e-6, 1e-11
 
 
 def mostly_zero(x: Floats) -> bool:
@@ -28,30 +23,26 @@ def compressed(x: Floats) -> sparse.csr_array:
     return sparse.csr_array((stored[major, minor], (minor, major) if by_columns else (major, minor)), x.shape)
 
 
-def from_products(products: sparse.csr_array, vanish: Callable[[Floats], bool]) -> Floats | None:
-    """A factor with these cross-products, or None if it would be inexact.
+def column_squares(x: Floats | sparse.csr_array) -> Floats:
+    return lengths(x) ** 2 if isinstance(x, np.ndarray) else x.power(2).sum(axis=0)
 
-    `vanish` tells whether the rows times some coefficients (columns), made for columns of length one, are all zero.
-    """
-    used = np.flatnonzero(products.diagonal())
-    if not len(used):
-        return np.zeros((0, products.shape[1]))
-    lengths = np.sqrt(products.diagonal()[used])
-    units = sparse.csr_array((1 / lengths, (used, np.arange(len(used)))), (products.shape[1], len(used)))
+
+def sparse_factor(rows: sparse.csr_array) -> Floats | None:
+    """A factor from the rows' cross-products, or None if it would be inexact."""
+    products = sparse.csr_array(rows.T @ rows)
+    units = unit_columns(products)
+    if not units.nnz:
+        return np.zeros((0, rows.shape[1]))
     scaled = units.T @ products @ units
-    triangle, failed = lapack.dpotrf(scaled.toarray(order="F"), overwrite_a=True)
-    if failed or triangle.diagonal().min() ** 2 < _WELL_CONDITIONED:
-        pivoted, pivots, rank, _ = lapack.dpstrf(scaled.toarray(order="F"), tol=_DEPENDENT, overwrite_a=True)
-        triangle, places = np.triu(pivoted[:rank]), np.argsort(pivots)
-        null = np.vstack([-solve_triangular(triangle[:, :rank], triangle[:, rank:]), np.eye(len(used) - rank)])
-        if triangle.diagonal().min() ** 2 < _WELL_CONDITIONED or not vanish(units @ null[places]):
-            return None
-        triangle = triangle[:, places]
-    triangle *= lengths
-    if len(used) == products.shape[1]:
-        return triangle
-    factor = np.zeros((len(triangle), products.shape[1]), order="F")
-    factor[:, used] = triangle
+    found = Semidefinite.of(lambda: scaled.toarray(order="F"))
+    if not found or np.abs(rows @ (units @ found.null)).max(initial=0) > VANISHED:
+        return None
+    factor = found.triangle
+    if found.rank < rows.shape[1]:
+        used, factor = units.nonzero()[0], np.zeros((found.rank, rows.shape[1]), order="F")
+        factor[:, used[found.kept]] = found.triangle
+        factor[:, used[found.dependent]] = -found.triangle @ found.null[found.kept]
+    factor *= np.sqrt(products.diagonal())
     return factor
 
 
@@ -62,7 +53,7 @@ def solve_within_levels(
 
     No two dummies share a row, so they are taken out of the other columns level by level.
     """
-    totals = dummies.power(2).sum(axis=0)
+    totals = column_squares(dummies)
     present = np.flatnonzero(totals)
     columns = np.column_stack([others, y])
     effects = dummies.T @ columns / np.where(totals > 0, totals, 1)[:, None]

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import blas, lapack
-from scipy.sparse.linalg import svds
+from scipy.sparse.linalg import aslinearoperator, svds
 
 from snakefit.arrays import Floats
 
@@ -13,6 +14,8 @@ from snakefit.arrays import Floats
 _MOST_INFLATION, _MOST_INFLATION_TWICE = 1e4, 1e11
 _CHEAP_WORK = 200_000
 _DENSE_COLUMNS = 200
+# svds squares this, and a singular value is far more exact than its vector.
+_SINGULAR_TOLERANCE = 1e-4
 
 
 def householder(rows: Floats) -> Floats:
@@ -59,15 +62,26 @@ def cholesky(products: Floats) -> tuple[Floats, Floats, float]:
     return triangle, inverse, float(np.max(np.einsum("ij,ij->i", inverse, inverse) * products.diagonal()))
 
 
+def orthonormal(columns: Floats) -> Floats:
+    """The Q of a QR factorisation of independent columns, up to signs."""
+    if len(columns) * columns.shape[1] ** 2 > _CHEAP_WORK:
+        _, inverse, inflation = cholesky(columns.T @ columns)
+        if inflation < _MOST_INFLATION:
+            return blas.dtrmm(1.0, inverse, columns, side=1)
+    return np.linalg.qr(columns)[0]
+
+
 def lengths(columns: Floats) -> Floats:
     """The length of a vector, or of each column of a matrix."""
     return np.sqrt(np.einsum("i...,i...->...", columns, columns))
 
 
-def largest_singular_value(matrix: Floats) -> float:
-    if min(matrix.shape) <= _DENSE_COLUMNS:
-        return float(np.linalg.norm(matrix, 2))
-    return float(svds(matrix, 1, v0=np.ones(min(matrix.shape)), return_singular_vectors=False)[0])
+def largest_singular_value(left: Floats | sparse.csr_array, right: Floats | sparse.csr_array) -> float:
+    """Of a product of two matrices, which is not formed if it is large."""
+    if (size := min(left.shape[0], right.shape[1])) <= _DENSE_COLUMNS:
+        return float(np.linalg.norm(left @ right, 2))
+    product = aslinearoperator(left) @ aslinearoperator(right)
+    return float(svds(product, 1, v0=np.ones(size), tol=_SINGULAR_TOLERANCE, return_singular_vectors=False)[0])
 
 
 class Accumulator:

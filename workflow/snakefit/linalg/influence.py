@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
 
 from snakefit.arrays import Floats
 from snakefit.linalg.dummies import compressed, mostly_zero
@@ -16,7 +17,7 @@ def row_squares(matrix: Floats) -> Floats:
 
 def whiten(x: Floats, root: Floats) -> Floats:
     """x @ root. Unless x is mostly dummies, it is in column-major order, in which sums along rows are fast."""
-    if mostly_zero(x):
+    if mostly_zero(x) and not isinstance(root, LinearOperator):
         product = compressed(x) @ root
         return product.toarray() if issparse(product) else product
     return (root.T @ x.T).T

@@ -54,7 +54,7 @@ def solve(x: Floats, y: Floats, noise_x: Floats, noise_y: float, priority: Integ
     # Column j of the root makes a unit vector from the columns up to j. If their noise could too, j adds nothing.
     if found is None or not np.all(noise_x @ np.abs(found.root) < 1):
         candidates = kept if priority is None else priority[np.isin(priority, kept)]
-        found = _solve_on(np.sort(_independent(x, noise_x, candidates)), x, y)
+        found = _solve_on(np.sort(independent(x, noise_x, candidates)), x, y)
         assert found
     found.perfect = bool(np.sqrt(found.rss) <= noise_y + noise_x @ np.abs(found.theta))
     found.rss *= not found.perfect
@@ -83,7 +83,7 @@ def _solve_on(kept: Integers, x: Floats, y: Floats) -> LeastSquares | None:
     return LeastSquares(kept, np.ascontiguousarray(root), y[:rank], theta, float(y[rank:] @ y[rank:]), False, x[:rank])
 
 
-def _independent(x: Floats, noise: Floats, candidates: Integers) -> Integers:
+def independent(x: Floats, noise: Floats, candidates: Integers) -> Integers:
     """Gram-Schmidt, twice over, skipping each column that adds no more than noise."""
     size = min(len(x), len(candidates))
     basis, inverse = np.zeros((size, len(x))), np.zeros((size, size))

@@ -1,7 +1,6 @@
 """The penalised objective on scaled columns: ‖y − xθ‖² + λ·(r·Σ squaredⱼ·θⱼ² + (1 − r)·Σ absoluteⱼ·|θⱼ|)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from snakefit.arrays import Floats
 from snakefit.linalg.active_set import violation
 from snakefit.linalg.lasso import LassoPath
 from snakefit.linalg.ridge import Spectrum
+from snakefit.parallel import cached_property
 
 _CANDIDATES = 100
 

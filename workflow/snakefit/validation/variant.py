@@ -1,5 +1,6 @@
 """One variant of an experiment: its choice of λ, its fit, and both redone inside every training set."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -141,7 +142,8 @@ class Variant:
     def _trial(self, split: Split) -> Trial:
         training = self.sets[split.train]
         fit = self._fit_on(split.train, training)
-        if self.keeps_predictions and not fit.descent and fit.root.size * len(self.folds.scored) <= _KEPT_CELLS:
+        small = math.prod(fit.root.shape) * len(self.folds.scored) <= _KEPT_CELLS
+        if self.keeps_predictions and not fit.descent and small:
             self._fold_fits[split] = fit
         predictor = FitPredictor(training, self.estimator, fit)
         loss = float(predictor.errors(split.test)[0])
