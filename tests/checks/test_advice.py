@@ -121,9 +121,10 @@ def test_errors_of_rounding_size_single_out_no_row():
     assert "dominant_row" not in codes(snakefit.fit(FRAME.assign(y=y), "y ~ a + b"))
 
 
-def test_a_file_with_its_zeros_last_is_no_series():
-    frame = FRAME.assign(y=np.maximum(NOISE + FRAME.a / 3, 0)).sort_values("y", key=lambda y: y == 0, kind="stable")
-    assert "autocorrelated" not in codes(snakefit.fit(frame, "y ~ a"))
+@pytest.mark.parametrize("order", [["zero"], ["g", "y"]])
+def test_a_file_partly_sorted_by_its_target_is_no_series(order):
+    frame = FRAME.assign(y=np.maximum(NOISE + FRAME.a / 3, 0)).eval("zero = y == 0").sort_values(order, kind="stable")
+    assert "autocorrelated" not in codes(snakefit.fit(frame, "y ~ a + g"))
 
 
 def test_robust_errors_do_not_hide_the_additive_model():

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy.special import fdtrc
 
+from snakefit.arrays import Floats
 from snakefit.checks import remedies
 from snakefit.checks.finding import ALPHA, Check, Finding, Remedy, finding
 from snakefit.checks.residuals import LEAST_REST, Residuals
@@ -91,11 +92,18 @@ def _in_order(residuals: Residuals) -> Check:
 
 
 def _sorted_by_target(residuals: Residuals) -> bool:
-    """Wholly, or with all of its many zeros put first or last."""
-    observed = residuals.problem.observed()
-    at_floor = observed == observed.min()
-    key = at_floor if at_floor.mean() > _FLOOR_SHARE else observed
-    return bool(np.all(key[1:] >= key[:-1]) or np.all(key[1:] <= key[:-1]))
+    """Wholly, within the runs of a category's levels, or with all of its many zeros put first or last."""
+    problem = residuals.problem
+    observed = problem.observed()
+    steps, at_floor = np.diff(observed), observed == observed.min()
+    if _one_way(steps) or (at_floor.mean() > _FLOOR_SHARE and np.count_nonzero(np.diff(at_floor)) == 1):
+        return True
+    in_runs = (np.diff(problem.codes(category)) == 0 for category in problem.design.categories.values())
+    return any(same.mean() > 0.5 and _one_way(steps[same]) for same in in_runs)
+
+
+def _one_way(steps: Floats) -> bool:
+    return bool(np.all(steps >= 0) or np.all(steps <= 0))
 
 
 def _lags(series: Series, correlation: float) -> int:
