@@ -12,7 +12,7 @@ from snakefit.report import describe
 from snakefit.report.captions import Caption
 from snakefit.report.findings.phrases import QUARTERS
 from snakefit.report.findings.remedies import SENTENCES
-from snakefit.report.grouping import gathered
+from snakefit.report.grouping import first_few, gathered
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import level_percent, number, percent
 from snakefit.report.study import Contest, StudyOverview
@@ -23,7 +23,7 @@ from snakefit.report.tables.table import Table
 _SUSPICIOUS_R2 = 0.999999
 # A quarter's coverage is worth a mention when it falls this many standard errors short.
 _SHORTFALL = 2.5
-_PREDICTORS_NAMED, _LEAST_SHARE = 3, 0.01
+_NAMED, _LEAST_SHARE = 3, 0.01
 # Normal errors have an RMSE of 1.25 times their mean size. Past this ratio, the RMSE is no usual row's error.
 _UNEVEN = 2
 # A predictor's part can only spread this much wider than the target does if another's takes it back.
@@ -75,7 +75,7 @@ def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
     verb = "predicts" if len(contest.ranked) == 1 else "is best, and predicts"
     error = "typical error" if contest.quantile is None else contest.measure
     trust = [_rivals(contest), *_unranked(contest), _coverage(model), *rows_used(model, study)]
-    several = len(model.ranked_predictors) >= _PREDICTORS_NAMED
+    several = len(model.ranked_predictors) >= _NAMED
     return Answer(
         subject,
         f"Model `{best.experiment}` {verb} {study.predicted(contest)} with a {error} of {study.error(contest, best)}",
@@ -126,7 +126,7 @@ def _against_the_mean(contest: Contest, study: StudyOverview) -> Iterator[str]:
         return
     yield f"That is its root mean squared error (RMSE) on {rows}."
     if best.rmse > _UNEVEN * best.mae:
-        usual = study.labels.amount(number(best.mae), contest.target)
+        usual = study.experiments[best.experiment].amount(best.mae)
         yield f"A few large misses make up much of it: the mean absolute error is {usual}."
     # The mean of the past is not that of the rows scored, so the gain over it is no share of their variation.
     if folds.time:
@@ -160,7 +160,7 @@ def _what_matters(model: Overview) -> Iterator[str]:
         ranked = list(takewhile(lambda row: row.predictor in patterns, ranked))
     if len(model.ranked_predictors) < 2 or not ranked:
         return
-    first, *others = ((model.labels.name(row.predictor), percent(row.share)) for row in ranked[:_PREDICTORS_NAMED])
+    first, *others = ((model.labels.name(row.predictor), percent(row.share)) for row in ranked[:_NAMED])
     then = describe.everything([f"{name} ({share})" for name, share in others])
     yield f"What matters most is {first[0]} ({first[1]} of the importance)" + (f", then {then}." if then else ".")
     # The target's variance is the training MSE over 1 − R².
@@ -176,11 +176,9 @@ def _rivals(contest: Contest) -> str:
     if contest.beats_the_mean is None:
         return f"There are too few folds to say whether its lead over the {contest.guess} is more than chance."
     if tied := [f"`{row.experiment}`" for row in others if row.tied]:
-        if len(tied) > _PREDICTORS_NAMED + 1:
-            tied[_PREDICTORS_NAMED:] = [f"{len(tied) - _PREDICTORS_NAMED} others in the ranking"]
+        rivals = describe.everything(first_few(tied, _NAMED, "others in the ranking"))
         verb = "does" if len(tied) == 1 else "do"
-        rivals = f"{describe.everything(tied)} {verb} as well"
-        return f"{rivals}, within the noise of validation. Of equals, prefer the simplest."
+        return f"{rivals} {verb} as well, within the noise of validation. Of equals, prefer the simplest."
     if others:
         margin = percent(1 - contest.error(best) / contest.error(others[0]))
         return f"Its error is {margin} below that of the next model, `{others[0].experiment}`."

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from snakefit.config.dataset import Dataset, Validation
 from snakefit.config.methods import takes
 from snakefit.errors import counted, listing
+from snakefit.report.grouping import first_few
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import number
 from snakefit.report.study import DataOverview
@@ -163,12 +164,9 @@ def losses(model: Overview) -> str:
 
 def _columns(model: Overview, rows: Sequence[Lost | Imputed], with_rows: bool = True) -> str:
     named = [
-        model.labels.name(str(row.column)) + (f" ({counted(row.rows, 'row')})" if with_rows else "")
-        for row in rows[:_COLUMNS_NAMED]
+        model.labels.name(str(row.column)) + (f" ({counted(row.rows, 'row')})" if with_rows else "") for row in rows
     ]
-    if len(rows) > len(named):
-        named.append(counted(len(rows) - len(named), "other column"))
-    return everything(named)
+    return everything(first_few(named, _COLUMNS_NAMED, "other columns"))
 
 
 def fates(model: Overview, kept: int) -> list[str]:

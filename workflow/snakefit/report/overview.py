@@ -21,6 +21,7 @@ from snakefit.report.captions import Caption, Section, read_captions
 from snakefit.report.findings import WORDED
 from snakefit.report.findings.schemas import Advice
 from snakefit.report.labels import Labels
+from snakefit.report.rounding import number
 from snakefit.results.tables import TABLES, Labelled
 from snakefit.validation.schemas import Lost
 
@@ -95,6 +96,10 @@ class Overview:
     @property
     def left_side(self) -> str:
         return self.facts.left_side
+
+    def amount(self, value: float | None) -> str:
+        """So much of the target, with its unit."""
+        return self.labels.amount(number(value), self.target)
 
     @property
     def warnings(self) -> list[Advice]:

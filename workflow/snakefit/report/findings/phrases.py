@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from snakefit.errors import listing
+from snakefit.report.grouping import first_few
 from snakefit.report.labels import Labels
 
 QUARTERS = {1: "lowest", 2: "second", 3: "third", 4: "highest"}
@@ -32,10 +33,9 @@ class Phrases:
         self.details: list[str] = []
 
     def some(self, items: Iterable[str]) -> str:
-        shown = list(items)
-        if len(shown) > _NAMED + 1:
-            self.details += shown
-            shown[_NAMED:] = [f"{len(shown) - _NAMED:,} more"]
+        shown = first_few(whole := list(items), _NAMED, "more")
+        if shown != whole:
+            self.details += whole
         # Levels such as "blue, grey" would run together.
         return "; ".join(shown) if any(", " in item for item in shown) else listing(shown)
 

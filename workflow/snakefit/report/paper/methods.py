@@ -9,6 +9,8 @@ from snakefit.report.overview import Overview, centre
 from snakefit.report.rounding import level_percent, number
 from snakefit.report.study import StudyOverview
 
+_IMPUTED = "imputed: a number by the training rows' median, with an indicator, and a category by a level of its own"
+
 
 def paragraphs(study: StudyOverview) -> list[str]:
     datasets = (" ".join(_dataset(name, study)) for name in study.manifest.datasets if study.models_of(name))
@@ -52,13 +54,9 @@ def _fit(model: Overview, kept: int) -> str:
 def _estimation(model: Overview) -> Iterator[str]:
     if not model.summary.selected:
         yield "the fit did not converge"
-    if (imputed := model.rows("imputed")) and model.estimator.learns_basis:
-        yield f"missing values in {counted(len(imputed), 'predictor')} were given effects of their own"
-    elif imputed:
-        yield (
-            f"missing values in {counted(len(imputed), 'predictor')} were imputed: a number by the training rows' "
-            "median, with an indicator, and a category by a level of its own"
-        )
+    if imputed := model.rows("imputed"):
+        fate = _IMPUTED if model.has_equation else "given effects of their own"
+        yield f"missing values in {counted(len(imputed), 'predictor')} were {fate}"
     if (rule := model.settings.outlier_rule).rule != "keep":
         yield f"outliers were sought in one pass of the {rule.rule} rule at {rule.cutoff:g}"
     if model.absorbed:

@@ -61,7 +61,7 @@ def curve_readings(model: Overview) -> dict[str, str]:
 
 def _shape(term: TermRow, model: Overview) -> str:
     lowest, highest = _extremes(term)
-    size = model.labels.amount(number(term.difference), model.target)
+    size = model.amount(term.difference)
     return _SHAPES[str(term.shape)].format(
         name=model.labels.name(term.first), size=size, lowest=lowest, highest=highest
     )
@@ -82,7 +82,7 @@ def _where_missing(term: TermRow, model: Overview) -> str:
     if not gaps or term.lowest_value is None:
         return ""
     change = gaps.effect - next(row.effect for row in curve if row.value == term.lowest_value)
-    size = f"{model.labels.amount(number(abs(change)), model.target)} {'higher' if change > 0 else 'lower'}"
+    size = f"{model.amount(abs(change))} {'higher' if change > 0 else 'lower'}"
     return f"where it is missing ({percent(gaps.share)} of rows), {size} than at {_extremes(term)[0]}"
 
 
