@@ -5,10 +5,10 @@ import logging
 import os
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -19,6 +19,9 @@ Result = TypeVar("Result")
 _SECONDS_BETWEEN_REPORTS = 10
 _logger = logging.getLogger("snakefit")
 _WORKER = "snakefit-worker"
+_idle_pools: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
+# A fork has the pools, but not their threads.
+os.register_at_fork(after_in_child=_idle_pools.clear)
 
 
 class cached_property(functools.cached_property[Result]):
@@ -73,11 +76,27 @@ def _results(function: Callable[[Item], Result], items: Sequence[Item]) -> Itera
     if threads < 2 or threading.current_thread().name.startswith(_WORKER):
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads, _WORKER) as pool:
+    with _pool(threads) as pool:
         waiting: deque[Future[Result]] = deque()
-        for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) > threads:
+        try:
+            for item in items:
+                waiting.append(pool.submit(function, item))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            while waiting:
                 yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        finally:
+            wait(waiting)
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """One that nobody else is using. Starting its threads anew would take longer than a solver's pass over the rows."""
+    try:
+        pool = _idle_pools[threads].pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(threads, _WORKER)
+    try:
+        yield pool
+    finally:
+        _idle_pools[threads].append(pool)

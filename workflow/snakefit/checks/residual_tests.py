@@ -14,7 +14,7 @@ from snakefit.io.table import Rows
 from snakefit.linalg.dummies import sparse_factor
 from snakefit.linalg.factors import lengths
 from snakefit.linalg.least_squares import solve
-from snakefit.linalg.normality import dagostino_pearson, jarque_bera
+from snakefit.linalg.normality import dagostino_pearson, jarque_bera, shapiro_wilk
 
 TESTS = (
     "dagostino_pearson", "shapiro_wilk", "jarque_bera", "skew", "kurtosis", "durbin_watson", "breusch_pagan", "reset",
@@ -65,10 +65,7 @@ def _normality(errors: Floats) -> Iterator[Test]:
     if n >= _FEWEST_FOR_DAGOSTINO:
         yield Test("dagostino_pearson", *dagostino_pearson(n, skew, kurtosis))
     if 3 <= n <= SHAPIRO_ROWS:
-        # Half a second to import, which only those who read this table should pay.
-        from scipy.stats import shapiro
-
-        yield Test("shapiro_wilk", *map(float, shapiro((errors - mean) / spread)))
+        yield Test("shapiro_wilk", *shapiro_wilk((errors - mean) / spread))
 
 
 def _durbin_watson(residuals: Residuals) -> Test:

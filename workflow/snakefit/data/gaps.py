@@ -54,6 +54,8 @@ def lacking(exprs: Iterable[Expr], table: Table, rows: Integers) -> Iterator[tup
     """By name, what some of the rows lack. Stray text is left for `refuse_strays`."""
     read = table.whole if len(rows) == table.layout.n_rows else partial(table.read, rows=rows)
     for expr in exprs:
+        if expr.kind == "column" and table.is_ordinary(str(expr.value)):
+            continue
         for cause, mask in causes(expr, read):
             if cause.kind == "column" and (strays := table.layout.columns[cause.label].strays):
                 mask = mask & ~np.isin(rows, list(strays))

@@ -13,7 +13,7 @@ from snakefit.data.gaps import gaps
 from snakefit.data.lags import as_columns
 from snakefit.design.features import Basis, Fills, Numeric
 from snakefit.errors import SnakefitError, counted, listing
-from snakefit.io.table import Coded, Table, Values, number_label
+from snakefit.io.table import Coded, Table, Values, is_moderate, number_label
 
 _REMEDY = "Correct the data, leave such rows out with `filter` or `exclude`, or change the term."
 # A shift needs only be near the mean, which this many rows give.
@@ -31,14 +31,8 @@ def whole_number(arg: Expr | None, expr: Expr, least: int, most: int) -> int:
     return int(number)
 
 
-def _is_moderate(values: Floats) -> bool:
-    """One quick pass that ordinary columns get through."""
-    with np.errstate(all="ignore"):
-        return bool(values @ values < limits.MAGNITUDE**2)
-
-
 def check_finite(values: Floats, expr: Expr, table: Table, rows: Integers, remedy: str = _REMEDY) -> None:
-    if not _is_moderate(values) and len(bad := rows[~(np.abs(values) < limits.MAGNITUDE)]):
+    if not is_moderate(values) and len(bad := rows[~(np.abs(values) < limits.MAGNITUDE)]):
         cells = [(name, table.read(name, bad[:1])) for name in expr.columns]
         where = listing(f"{name} is {number_label(cell[0])}" for name, cell in cells if not isinstance(cell, Coded))
         others = f" and {counted(len(bad) - 1, 'more row')}" if len(bad) > 1 else ""
@@ -68,7 +62,7 @@ class Placer:
     def numbers(self, expr: Expr) -> Floats:
         """The values that are there: `impute` and `ifelse` keep rows with gaps."""
         values, rows = evaluate.numbers(expr, self.read), self.rows
-        if _is_moderate(values):
+        if (expr.kind == "column" and self.table.is_ordinary(str(expr.value))) or is_moderate(values):
             return values
         if (missing := gaps(expr, self.read)).any():
             if missing.all():
@@ -126,7 +120,7 @@ class Placer:
             raise SnakefitError(f"{expr} is too large to raise to the power {power}. Divide it by a constant first.")
         # A value from the data, so that whole numbers stay whole and a constant becomes exactly zero.
         sample = values[:: 1 + len(values) // _SHIFT_SAMPLE]
-        shift = float(sample[np.abs(sample - sample.mean()).argmin()]) if shifted else 0.0
+        shift = float(sample[np.abs(sample - sample.sum() / len(sample)).argmin()]) if shifted else 0.0
         exponent = math.frexp(np.abs(sample - shift).max())[1]
         return Numeric(expr, shift, 2.0**exponent if abs(exponent) > _UNSCALED_EXPONENT else 1.0, self.fills(expr))
 

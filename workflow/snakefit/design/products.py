@@ -17,9 +17,9 @@ Monomial: TypeAlias = tuple[Atom, ...]
 _FEW_LEVELS = 6
 
 
-def working_value(values: Floats, feature: Numeric) -> Floats:
-    shifted = values - feature.shift
-    return shifted if feature.scale == 1 else shifted / feature.scale
+def working_value(values: Floats, feature: Numeric, out: Floats | None = None) -> Floats:
+    shifted = np.subtract(values, feature.shift, out=out)
+    return shifted if feature.scale == 1 else np.divide(shifted, feature.scale, out=shifted)
 
 
 class Products:
@@ -45,14 +45,21 @@ class Products:
         # For a category and the rest of a product, the column of each level.
         dummies: dict[tuple[int, Monomial], dict[int, int]] = {}
         for column, monomial in enumerate(monomials):
-            if atom := next((atom for atom in monomial if atom[0] in large), None):
+            if large and (atom := next((atom for atom in monomial if atom[0] in large), None)):
                 rest = tuple(other for other in monomial if other != atom)
                 if dummies.setdefault((atom[0], rest), {}).setdefault(atom[1], column) == column:
                     continue
-            out[:, column] = self.value(monomial)
-            self._products[monomial] = out[:, column]
+            self._write(monomial, out[:, column])
         for (index, rest), columns in dummies.items():
             self._scatter(self._codes(index, large[index]), len(large[index].levels), columns, self.value(rest), out)
+
+    def _write(self, monomial: Monomial, out: Floats) -> None:
+        match monomial:
+            case [(index, _, 1)] if isinstance(feature := self._features[index], Numeric):
+                working_value(feature.values(self._read), feature, out)
+            case _:
+                out[:] = self.value(monomial)
+        self._products[monomial] = out
 
     @staticmethod
     def _scatter(codes: Integers, levels: int, columns: dict[int, int], values: Any, out: Floats) -> None:

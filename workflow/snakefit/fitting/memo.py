@@ -6,7 +6,7 @@ import struct
 import typing
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -55,7 +55,7 @@ class Memo:
             if isinstance(array, np.generic):
                 return array.item()
             if id(array) not in places:
-                order = "F" if array.ndim == 2 and array.strides[0] < array.strides[1] else "C"
+                order: Literal["C", "F"] = "F" if array.ndim == 2 and array.strides[0] < array.strides[1] else "C"
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 places[id(array)] = array.shape, array.dtype.str, file.tell(), order
                 file.write(array.ravel(order).data)

@@ -20,8 +20,10 @@ from snakefit.linalg.refits import Matrix
 from snakefit.parallel import cached_property
 
 BLOCK_CELLS = 1 << 20
-# Up to this many cells, the design's rows are built once and held.
-_HELD_CELLS = 1 << 23
+# Up to this many cells, or rows for each column, the design's rows are built once and held.
+_HELD_CELLS, _HELD_ROWS = 1 << 23, 5
+# Each column of a block costs as much as some thousand of its rows, so a wider design hands its rows to later jobs.
+_MANY_COLUMNS, _ROWS_BUILT = 300, 2000
 # Up to this many values that are not zero, the rows of a design of dummies are held too.
 _HELD_VALUES = 1 << 22
 
@@ -50,11 +52,11 @@ class Problem(UsedRows):
         self.width = len(self.monomials) + 1
         # A method that learns its own basis has features, but no columns here.
         cells = self.width if design.terms else max(self.width, 4 * len(design.features))
-        block_rows = max(min(BLOCK_CELLS // min(cells, 64), 4 * BLOCK_CELLS // cells), 1)
+        block_rows = max(min(BLOCK_CELLS // min(cells, 32), 4 * BLOCK_CELLS // cells), 1)
         super().__init__(folds, design.with_lags(folds.table, folds.rows), rows, weights, block_rows)
         self._cells: dict[str, Cells] = {}
         self._merged: dict[Subset, Floats] = {}
-        self.holds_rows = self.n * self.width <= _HELD_CELLS
+        self.holds_rows = self.n * self.width <= _HELD_CELLS or self.width > max(_MANY_COLUMNS, self.n / _HELD_ROWS)
 
     def observed(self, positions: Rows = slice(None)) -> Floats:
         """The target in its own units."""
@@ -83,10 +85,13 @@ class Problem(UsedRows):
 
     @cached_property
     def _held(self) -> Floats:
+        return self.memo.get(f"{self.key}/rows", self._all_rows) if self.width > _MANY_COLUMNS else self._all_rows()
+
+    def _all_rows(self) -> Floats:
         """Row by row, so that picking rows is quick."""
-        held = np.empty((self.n, self.width))
-        for part in self.blocks():
-            held[part] = self._build(part)
+        held, size = np.empty((self.n, self.width)), max(self.block_rows, _ROWS_BUILT)
+        for start in range(0, self.n, size):
+            held[start : start + size] = self._build(slice(start, start + size))
         return held
 
     def _copy_of_held(self, positions: Rows) -> Floats:
@@ -97,10 +102,16 @@ class Problem(UsedRows):
     @cached_property
     def _sparse(self) -> sparse.csr_array | None:
         """The rows, if they are mostly dummies and so few values that they can be held."""
-        sample = self._build(np.arange(0, self.n, -(-self.n // 8))) if self.design.categories else np.zeros((0, 0))
+        parts = self._sparse_parts() if self.design.categories else None
+        return sparse.csr_array(parts, (self.n, self.width)) if parts else None
+
+    @stage
+    def _sparse_parts(self) -> tuple[Floats, Integers, Integers] | None:
+        sample = self._build(np.arange(0, self.n, -(-self.n // 8)))
         if not mostly_zero(sample) or np.count_nonzero(sample) / len(sample) * self.n > _HELD_VALUES:
             return None
-        return sparse.vstack(list(self.map(lambda part: compressed(self._build(part)))), format="csr")
+        rows = sparse.vstack(list(self.map(lambda part: compressed(self._build(part)))), format="csr")
+        return rows.data, rows.indices, rows.indptr
 
     @cached_property
     def sparse_rows(self) -> sparse.csr_array | None:

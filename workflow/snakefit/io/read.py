@@ -103,9 +103,11 @@ class _Reader:
             raise SnakefitError("there are no rows below the header. Check the file, or `read: {skip_rows: ...}`.")
 
     def _store_plain(self, batch: pl.DataFrame) -> None:
-        parsed = batch.select(column.parser(batch[key]) for key, column in self._plain.items())
+        cells = batch.to_dict()
+        unparsed = [key for key in self._plain if cells[key].dtype != pl.Float64]
+        parsed = cells | batch.select(self._plain[key].parser(cells[key]) for key in unparsed).to_dict()
         for key, column in list(self._plain.items()):
-            if (values := column.values(batch[key], parsed[key])) is not None:
+            if (values := column.values(cells[key], parsed[key])) is not None:
                 self._files.append(key, values)
                 continue
             del self._plain[key]

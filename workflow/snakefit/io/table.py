@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from msgspec.structs import replace
 
-from snakefit import storage
+from snakefit import limits, storage
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.config.dataset import Read
 from snakefit.errors import SnakefitError, suggestion
@@ -57,6 +57,12 @@ def is_missing(values: Values) -> Mask:
     return values.codes < 0 if isinstance(values, Coded) else np.isnan(values)
 
 
+def is_moderate(values: Floats) -> bool:
+    """One quick pass that ordinary columns get through."""
+    with np.errstate(all="ignore"):
+        return bool(values @ values < limits.MAGNITUDE**2)
+
+
 @dataclass
 class Column:
     """What is known about a column. Numbers are float64 with NaN for missing; dates are days since 1970."""
@@ -99,6 +105,7 @@ class Table:
     def __init__(self, layout: Layout, cells: dict[str, Values]) -> None:
         self.layout = layout
         self._cells = cells
+        self._ordinary: dict[str, bool] = {}
 
     def whole(self, name: str) -> Values:
         return self._cells[name]
@@ -108,6 +115,12 @@ class Table:
         if isinstance(values, Coded):
             return Coded(values.codes[rows], values.labels)
         return values[rows] if isinstance(rows, slice) or not values.flags.contiguous else values.take(rows)
+
+    def is_ordinary(self, name: str) -> bool:
+        """Whether the column holds a number of moderate size in every row."""
+        if name not in self._ordinary:
+            self._ordinary[name] = not isinstance(values := self.whole(name), Coded) and is_moderate(values)
+        return self._ordinary[name]
 
     def ranks(self, name: str, rows: Rows) -> Integers:
         """Each row's place among the distinct values that these rows have."""
@@ -187,7 +200,7 @@ class ColumnFiles:
         self._folder = folder
 
     def append(self, stem: str, cells: np.ndarray) -> None:
-        with (self._folder / f"{stem}.cells").open("ab") as file:
+        with open(f"{self._folder}/{stem}.cells", "ab") as file:  # noqa: PTH123  (pathlib would double the time)
             file.write(cells.data)
 
     def codes(self, stem: str) -> Integers:
@@ -230,7 +243,7 @@ class StoredTable(Table):
 
     def _map(self, name: str) -> Values:
         column = self.layout.columns[name]
-        with open(f"{self._folder}/{column.stem}.cells", "rb") as file:  # noqa: PTH123
+        with open(f"{self._folder}/{column.stem}.cells", "rb", buffering=0) as file:  # noqa: PTH123
             cells = file.read() if self._short else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if column.kind != "text":
             return np.frombuffer(cells, np.float64)

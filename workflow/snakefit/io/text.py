@@ -28,9 +28,9 @@ _ANY_SCRIPT = (*_LATIN, "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949"
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
 _DETECTION_BYTES = 1 << 23
 _DETECTION_LINES = 2000
-# Larger blocks cost more in fresh memory than they save, unless a block must be shared among thousands of columns.
+# Larger blocks cost more in fresh memory than they save, unless a block must be shared among many columns.
 _BLOCK_CHARACTERS = 1 << 22
-_MANY_COLUMNS = 2000
+_MANY_COLUMNS = 300
 # Inch marks leave quotes unpaired for good, so a block waits only so long for a quoted cell to end.
 _LINES_IN_A_CELL = 1000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}

@@ -1,6 +1,21 @@
-"""Tests of normality from moments, which blocks of rows can add up. scipy's hold several copies of all rows."""
+"""Tests of normality. Those of scipy.stats hold several copies of all rows, and take half a second to import."""
 
 import math
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from scipy.special import ndtr, ndtri
+
+from snakefit.arrays import Floats
+
+# Royston (1995), as polynomials from the constant up: what the largest two weights gain, in 1/√n; and the mean and
+# log sd of the normal score, in n below 12 values and otherwise in log n.
+_END_WEIGHTS = (
+    (0, 0.221157, -0.147981, -2.071190, 4.434685, -2.706056),
+    (0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633),
+)
+_FEW_MEAN, _FEW_LOG_SD = (0.544, -0.39978, 0.025054, -0.0006714), (1.3822, -0.77857, 0.062767, -0.0020322)
+_MEAN, _LOG_SD = (-1.5861, -0.31082, -0.083751, 0.0038915), (-0.4803, -0.082676, 0.0030302)
 
 
 def jarque_bera(n: int, skew: float, kurtosis: float) -> tuple[float, float]:
@@ -23,3 +38,23 @@ def dagostino_pearson(n: int, skew: float, kurtosis: float) -> tuple[float, floa
     kurtosis_score = (1 - 2 / (9 * df) - math.cbrt((1 - 2 / df) / (scaled or math.nan))) / math.sqrt(2 / (9 * df))
     statistic = skew_score**2 + kurtosis_score**2
     return statistic, math.exp(-statistic / 2)
+
+
+def shapiro_wilk(values: Floats) -> tuple[float, float]:
+    """W and its p-value, for 3 to 5,000 values that are not all equal."""
+    n, ordered = len(values), np.sort(values - values.mean())
+    scores = -ndtri((np.arange(1, n // 2 + 1) - 0.375) / (n + 0.25))
+    weights = scores / math.sqrt(2 * scores @ scores)
+    if n > 3:
+        ends = 2 if n > 5 else 1
+        weights[:ends] += [polyval(n**-0.5, gain) for gain in _END_WEIGHTS[:ends]]
+        weights[ends:] *= math.sqrt((0.5 - weights[:ends] @ weights[:ends]) / (weights[ends:] @ weights[ends:]))
+    w = min(float((weights @ (ordered[::-1] - ordered)[: n // 2]) ** 2 / (ordered @ ordered)), 1.0)
+    if n == 3:
+        return w, max(1 - 6 / math.pi * math.acos(math.sqrt(w)), 0.0)
+    if w == 1:
+        return w, 1.0
+    score, size, mean, log_sd = math.log1p(-w), math.log(n), _MEAN, _LOG_SD
+    if n < 12:
+        score, size, mean, log_sd = -math.log(0.459 * n - 2.273 - score), n, _FEW_MEAN, _FEW_LOG_SD
+    return w, float(ndtr((polyval(size, mean) - score) / math.exp(polyval(size, log_sd))))

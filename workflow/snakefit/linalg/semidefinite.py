@@ -32,11 +32,11 @@ class Semidefinite:
         size = len(triangle)
         if not failed and _is_clear(triangle):
             return cls(triangle, np.arange(size), np.arange(0), np.zeros((size, 0)))
-        del triangle
-        pivoted, pivots, rank, _ = lapack.dpstrf(products(), tol=_DEPENDENT, overwrite_a=True)
-        if not rank or not _is_clear(triangle := np.tril(pivoted[:rank, :rank].T).T):
+        triangle, pivots, rank, _ = lapack.dpstrf(products(), tol=_DEPENDENT, overwrite_a=True)
+        triangle, others = np.tril(triangle[:rank, :rank].T).T, triangle[:rank, rank:]
+        if not rank or not _is_clear(triangle):
             return None
-        null = np.vstack([-solve_triangular(triangle, pivoted[:rank, rank:]), np.eye(size - rank)])
+        null = np.vstack([-solve_triangular(triangle, others), np.eye(size - rank)])
         return cls(triangle, pivots[:rank] - 1, pivots[rank:] - 1, null[np.argsort(pivots)])
 
     @property

@@ -17,13 +17,13 @@ PRELOAD = (
     "clevercsv",
     "snakefit.pipeline.models",
     "pyarrow.parquet",
-    "scipy.stats",
     "snakefit.pipeline.plots",
     "snakefit.report.figures.drawing",
     "matplotlib.style",
     "snakefit.pipeline.ranking",
     "snakefit.pipeline.predictions",
     "snakefit.pipeline.publish",
+    "scipy.interpolate",
 )
 # Results must not depend on the threads of BLAS.
 _SERIAL_BLAS = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
