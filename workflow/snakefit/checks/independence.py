@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import fdtrc
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Mask
 from snakefit.checks import remedies
 from snakefit.checks.finding import ALPHA, Check, Finding, Remedy, finding
 from snakefit.checks.residuals import LEAST_REST, Residuals
@@ -95,15 +95,15 @@ def _sorted_by_target(residuals: Residuals) -> bool:
     """Wholly, within the runs of a category's levels, or with all of its many zeros put first or last."""
     problem = residuals.problem
     observed = problem.observed()
-    steps, at_floor = np.diff(observed), observed == observed.min()
-    if _one_way(steps) or (at_floor.mean() > _FLOOR_SHARE and np.count_nonzero(np.diff(at_floor)) == 1):
+    rises, falls, at_floor = observed[1:] > observed[:-1], observed[1:] < observed[:-1], observed == observed.min()
+
+    def one_way(steps: Mask | bool) -> bool:
+        return not (rises.any(where=steps) and falls.any(where=steps))
+
+    if one_way(True) or (at_floor.mean() > _FLOOR_SHARE and np.count_nonzero(np.diff(at_floor)) == 1):
         return True
-    in_runs = (np.diff(problem.codes(category)) == 0 for category in problem.design.categories.values())
-    return any(same.mean() > 0.5 and _one_way(steps[same]) for same in in_runs)
-
-
-def _one_way(steps: Floats) -> bool:
-    return bool(np.all(steps >= 0) or np.all(steps <= 0))
+    in_runs = (codes[1:] == codes[:-1] for codes in map(problem.codes, problem.design.categories.values()))
+    return any(same.mean() > 0.5 and one_way(same) for same in in_runs)
 
 
 def _lags(series: Series, correlation: float) -> int:

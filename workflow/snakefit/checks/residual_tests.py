@@ -111,10 +111,11 @@ def _unweighted_factor(residuals: Residuals, columns: Integers) -> Floats:
 def _reset(residuals: Residuals) -> Test:
     """Ramsey's test of the fitted values' square and cube. A shrunk fit's are set against its own straight line."""
     training, problem, fit = residuals.variant.training, residuals.problem, residuals.fit
-    fitted = residuals.fitted(training.kept_rows)
-    if (spread := np.ptp(fitted)) <= max(training.factor.y_noise, _CONSTANT * abs(fitted[0])):
+    blocks = map(residuals.fitted, problem.blocks(training.kept))
+    lows, highs, sums = np.transpose([(fitted.min(), fitted.max(), fitted.sum()) for fitted in blocks])
+    if (spread := highs.max() - lows.min()) <= max(training.factor.y_noise, _CONSTANT * abs(lows[0])):
         return Test("reset")
-    centre = fitted.mean() if training.design.intercept else 0.0
+    centre = sums.sum() / fit.n if training.design.intercept else 0.0
 
     def powers(part: Rows) -> Floats:
         """The powers 0 to 3, and the residual."""

@@ -1,5 +1,6 @@
 """The absorbed effects of one training set, in each working column and in the target."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -17,6 +18,8 @@ from snakefit.parallel import cached_property, ordered_map
 
 # Subtracting the effects' share from cross-products cancels about as many digits as this inflation has.
 _MOST_INFLATION = 1e3
+# Scores, predictions, coverage and the learning curve each ask for a fold's effects. So many of them are kept.
+_KEPT_CELLS = 1 << 23
 
 
 class LevelEffects(msgspec.Struct):
@@ -59,10 +62,21 @@ class AbsorbedEffects:
         weights = rows.weights(self._kept) if rows.weights_column else None
         self.absorber = Absorber([codes[self._kept] for codes in self.codes], levels, weights)
 
+        key = b"" if kept is None else hashlib.sha256(kept.tobytes()).digest()
+        self.effects, self._squares, self._products = found = rows.learnt.get(key) or self._solve(columns, kept)
+        if (len(rows.learnt) + 1) * sum(effect.size for effect in self.effects) <= _KEPT_CELLS:
+            rows.learnt[key] = found
+        # How long a column that the effects explain fully can be without them.
+        self.noise = np.sqrt(self._squares) * (ACCURACY if len(categories) > 1 else ACCURACY**1.5)
+
+    def _solve(self, columns: Callable[[Rows], Floats], kept: Integers | None) -> tuple[list[Floats], Floats, Floats]:
+        """The effects, the columns' squares, and their cross-products without the effects."""
+        rows, levels = self._rows, self.absorber.levels
+
         def sums(part: Rows) -> list[Floats]:
             """The columns' cross-products, and then each column's sums by the levels of each category."""
             block = columns(part)
-            weighted = block if weights is None else block * rows.weights(part)[:, None]
+            weighted = block if self.absorber.weights is None else block * rows.weights(part)[:, None]
             found = [weighted.T @ block]
             for codes, count in zip((codes[part].astype(np.intp) for codes in self.codes), levels, strict=True):
                 found += [np.bincount(codes, column, count) for column in weighted.T]
@@ -76,13 +90,10 @@ class AbsorbedEffects:
         width = len(products)
         totals = [np.column_stack(by_column[start : start + width]) for start in range(0, len(by_column), width)]
         squares = products.diagonal()
-        # How long a column that the effects explain fully can be without them.
-        self.noise = np.sqrt(squares) * (ACCURACY if len(categories) > 1 else ACCURACY**1.5)
-        self.effects = [np.ascontiguousarray(effect) for effect in self.absorber.solve(totals, squares)]
-        for effect, weight in zip(self.effects, self.absorber.totals, strict=True):
+        effects = [np.ascontiguousarray(effect) for effect in self.absorber.solve(totals, squares)]
+        for effect, weight in zip(effects, self.absorber.totals, strict=True):
             effect[weight == 0] = weight @ effect / weight.sum()
-        self._squares = squares
-        self._products = products - sum(effect.T @ total for effect, total in zip(self.effects, totals, strict=True))
+        return effects, squares, products - sum(effect.T @ total for effect, total in zip(effects, totals, strict=True))
 
     def factor(self) -> Floats | None:
         """Of the training rows' constant and columns, from the sums. None if that would cancel too many digits."""

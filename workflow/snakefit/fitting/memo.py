@@ -17,6 +17,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 # Arrays start where BLAS likes them to.
 _ALIGNMENT = 64
+# A longer array is mapped anew each time, so that its pages leave memory with it.
+_LONG = 2_000_000
 _END = struct.Struct("<Q")
 
 
@@ -25,25 +27,29 @@ class Memo:
 
     def __init__(self, earlier: Iterable[Path] = ()) -> None:
         self._values: dict[str, Any] = {}
-        self._saved: dict[str, tuple[msgspec.Raw, mmap.mmap]] = {}
+        self._saved: dict[str, tuple[msgspec.Raw, Path, mmap.mmap]] = {}
         for path in earlier:
-            with path.open("rb") as file:
-                content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            content = _mapped(path)
             (start,) = _END.unpack(content[-_END.size :])
             values = msgspec.msgpack.decode(content[start : -_END.size], type=dict[str, msgspec.Raw])
-            self._saved |= {key: (value, content) for key, value in values.items()}
+            self._saved |= {key: (value, path, content) for key, value in values.items()}
 
     def get(self, key: str, method: Callable[..., Any], *args: Any) -> Any:
-        if key not in self._values:
-            self._values[key] = self._load(key, method) if key in self._saved else method(*args)
-        return self._values[key]
+        if key in self._values:
+            return self._values[key]
+        value = self._load(key, method) if key in self._saved else method(*args)
+        if key not in self._saved or not isinstance(value, np.ndarray):
+            self._values[key] = value
+        return value
 
     def _load(self, key: str, method: Callable[..., Any]) -> Any:
-        value, content = self._saved[key]
+        value, path, content = self._saved[key]
 
         def array(_: type, place: list[Any]) -> np.ndarray:
             shape, dtype, offset, order = place
-            return np.ndarray(shape, dtype, content, offset, order=order)
+            return np.ndarray(
+                shape, dtype, _mapped(path) if max(shape, default=0) > _LONG else content, offset, order=order
+            )
 
         return msgspec.msgpack.decode(value, type=typing.get_type_hints(method)["return"], dec_hook=array)
 
@@ -65,6 +71,11 @@ class Memo:
             new = {key: value for key, value in self._values.items() if key not in self._saved}
             values = msgspec.msgpack.encode(new, enc_hook=place)
             file.write(values + _END.pack(file.tell()))
+
+
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
 
 
 def stage(method: Method) -> Method:

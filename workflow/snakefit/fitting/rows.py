@@ -25,6 +25,8 @@ class UsedRows:
         self._weights = np.array(self.reader()(weights)) if weights else np.broadcast_to(1.0, self.n)
         self._labels: dict[str, Integers] = {}
         self._codes: dict[Category, Integers] = {}
+        # The absorbed effects of training sets, by the hash of their positions.
+        self.learnt: dict[bytes, tuple[list[Floats], Floats, Floats]] = {}
         self._counts: dict[tuple[Category | None, str], Integers] = {}
 
     def table_rows(self, positions: Rows) -> Rows:

@@ -54,7 +54,9 @@ def shapiro_wilk(values: Floats) -> tuple[float, float]:
         return w, max(1 - 6 / math.pi * math.acos(math.sqrt(w)), 0.0)
     if w == 1:
         return w, 1.0
-    score, size, mean, log_sd = math.log1p(-w), math.log(n), _MEAN, _LOG_SD
+    score = math.log1p(-w)
     if n < 12:
-        score, size, mean, log_sd = -math.log(0.459 * n - 2.273 - score), n, _FEW_MEAN, _FEW_LOG_SD
-    return w, float(ndtr((polyval(size, mean) - score) / math.exp(polyval(size, log_sd))))
+        score, mean, log_sd = -math.log(0.459 * n - 2.273 - score), polyval(n, _FEW_MEAN), polyval(n, _FEW_LOG_SD)
+    else:
+        mean, log_sd = polyval(math.log(n), _MEAN), polyval(math.log(n), _LOG_SD)
+    return w, float(ndtr((mean - score) / math.exp(log_sd)))

@@ -1,9 +1,6 @@
 """The jobs of an experiment that has a `predict` table."""
 
 import logging
-from collections import Counter
-
-import numpy as np
 
 from snakefit import storage
 from snakefit.data.audit import Cell
@@ -12,6 +9,7 @@ from snakefit.io.table import StoredTable
 from snakefit.pipeline.hashes import require_unchanged
 from snakefit.pipeline.job import Job
 from snakefit.pipeline.models import open_experiment, open_results
+from snakefit.pipeline.tally import Tally
 from snakefit.results.new_rows import first_rows, rules_of
 
 
@@ -25,16 +23,15 @@ def read_new_rows(job: Job) -> None:
 
 
 def predict(job: Job) -> None:
-    table, path = StoredTable(job.input("new_rows")), job.output("predictions.csv")
-    doubtful = Counter[str]()
+    table, results = StoredTable(job.input("new_rows")), open_results(job)
+    tally = Tally(model) if (model := results.model()) else None
 
     def counting(block: output.Block) -> output.Block:
-        if block["selected"]:
-            doubtful.update({name: int(np.sum(block[name])) for name in ("extrapolated", "unseen_level")})
+        if tally and block["selected"]:
+            tally.add(block, table)
         return block
 
-    output.write_blocks(path, map(counting, open_results(job).predictions(table)))
+    output.write_blocks(job.output("predictions.csv"), map(counting, results.predictions(table)))
     output.write_records(job.output("predicted_rows.csv"), Cell, first_rows(table))
-    if doubtful["extrapolated"]:
-        message = "rows of %s unlike the training rows: %d, of which %d with a new level. See `extrapolated` in %s"
-        logging.getLogger("snakefit").info(message, table.layout.source, *doubtful.values(), path)
+    for sentence in tally.sentences() if tally else ():
+        logging.getLogger("snakefit").info("%s", sentence)
