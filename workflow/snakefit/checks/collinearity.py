@@ -105,10 +105,11 @@ def _inflated(variant: Variant, groups: dict[str, list[int]]) -> list[Finding]:
         found = solve(factor.centred(factor.x[:, order]), factor.y, factor.x_noise[order], 0.0)
         kept, root = order[found.kept], np.zeros((len(root), found.rank))
         root[order] = found.root
+    is_kept = np.isin(np.arange(len(root)), kept)
     factors = {
         name: inflation(factor.centred(factor.x[:, own]), root[own]) ** (1 / len(own))
         for name, group in groups.items()
-        if 0 < len(own := np.intersect1d(group, kept)) <= _MOST_JUDGED
+        if 0 < len(own := [column for column in group if is_kept[column]]) <= _MOST_JUDGED
     }
     worst = {
         name: factors[name] for name in sorted(factors, key=lambda name: -factors[name]) if factors[name] > _INFLATION

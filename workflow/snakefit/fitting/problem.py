@@ -16,7 +16,6 @@ from snakefit.fitting.rows import UsedRows
 from snakefit.io.table import Rows
 from snakefit.linalg.dummies import compressed, mostly_zero, sparse_factor
 from snakefit.linalg.factors import Accumulator, merge, triangular
-from snakefit.linalg.refits import Matrix
 from snakefit.parallel import cached_property
 
 BLOCK_CELLS = 1 << 20
@@ -110,8 +109,17 @@ class Problem(UsedRows):
         sample = self._build(np.arange(0, self.n, -(-self.n // 8)))
         if not mostly_zero(sample) or np.count_nonzero(sample) / len(sample) * self.n > _HELD_VALUES:
             return None
-        rows = sparse.vstack(list(self.map(lambda part: compressed(self._build(part)))), format="csr")
+        rows = self._compressed()
         return rows.data, rows.indices, rows.indptr
+
+    def _compressed(self, positions: Integers | None = None) -> sparse.csr_array:
+        return sparse.vstack(list(self.map(lambda part: compressed(self._build(part)), positions)), format="csr")
+
+    def rebuilt(self, rows: sparse.csr_array, positions: Integers) -> sparse.csr_array:
+        """Another problem's sparse rows, with this one's at some positions."""
+        sources = np.arange(self.n)
+        sources[positions] = self.n + np.arange(len(positions))
+        return sparse.vstack([rows, self._compressed(positions)], format="csr")[sources] if len(positions) else rows
 
     @cached_property
     def sparse_rows(self) -> sparse.csr_array | None:
@@ -146,6 +154,15 @@ class Problem(UsedRows):
                 accumulator.add(piece)
         return Cells([accumulator.factor() for accumulator in accumulators])
 
+    def labels(self, partition: str) -> Integers:
+        if partition not in self._labels and partition.startswith("repeat"):
+            self._labels[partition] = self._outer_labels(partition)
+        return super().labels(partition)
+
+    @stage
+    def _outer_labels(self, partition: str) -> Integers:
+        return super().labels(partition)
+
     def cells_without(self, partition: str, positions: Integers) -> Cells:
         labels = self.labels(partition).copy()
         labels[positions] = -1
@@ -169,24 +186,19 @@ class Problem(UsedRows):
         """The factor of a subset's rows. Small ones are kept for the other variants."""
         if subset in self._merged:
             return self._merged[subset]
-        found = self._from_sparse_rows(subset)
+        found = None if self.sparse_rows is None else self.from_sparse_rows(self.positions(subset))
         if found is None:
             found = self.cells(subset.partition).merged(subset)
         if (len(self._merged) + 1) * found.size < 4 * BLOCK_CELLS:
             self._merged[subset] = found
         return found
 
-    def _from_sparse_rows(self, subset: Subset) -> Floats | None:
+    def from_sparse_rows(self, positions: Rows) -> Floats | None:
+        """The factor of some rows, if they are held as a sparse matrix and that gives it exactly."""
         if self.sparse_rows is None:
             return None
-        rows = self.sparse_rows[self.positions(subset)]
+        rows = self.sparse_rows[positions]
         return rows.toarray() if rows.shape[0] <= 2 * self.width else sparse_factor(rows)
-
-    def pieces(self, subset: Subset) -> list[Matrix]:
-        """Matrices that together have the cross-products of a subset's weighted rows, and cost nothing to merge."""
-        if self.sparse_rows is not None:
-            return [self.sparse_rows[self.positions(subset)]]
-        return [self.cells(subset.partition).factors[cell] for cell in subset.cells]
 
     def merged_with(self, cells: Cells, subset: Subset, positions: Integers) -> Floats:
         """The factor of a subset's cells and of some rows that those lack."""

@@ -75,6 +75,8 @@ class TrainingSets:
             return problem.factor_of(problem.weighted_block, training.kept) if found is None else found
         if not len(training.removed.positions):
             return problem.merged(subset)
+        if (found := problem.from_sparse_rows(training.kept_rows)) is not None:
+            return found
         if (trimmed := self._trim(subset)).cells:
             return problem.merged_with(trimmed.cells, subset, trimmed.spared)
         return problem.factor_of(problem.weighted_block, training.kept)
@@ -100,7 +102,7 @@ class TrainingSets:
         found = outliers.flag(self.rule, first.problem, self.columns.index, subsets, factors)
         doubtful = np.unique(np.concatenate([removed.positions for removed in found]))
         # Subtracting a gross outlier from a factor would cancel every digit, so cells are factored again without it.
-        shared = len(doubtful) and not self.columns.learner.learns
+        shared = len(doubtful) and not self.columns.learner.learns and self.problem.sparse_rows is None
         cells = self.problem.cells_without(partition, doubtful) if shared else None
         for subset, removed in zip(subsets, found, strict=True):
             spared = np.setdiff1d(doubtful[subset.holds(labels[doubtful])], removed.positions, assume_unique=True)
@@ -138,16 +140,17 @@ class _Union(Training):
         return factor
 
     def shortcut(self) -> tuple[Refit, float] | None:
-        problem, alike = self._placed, self._sets.rule.rule == "keep" and not self._columns.learner.learns
-        if not alike or not _MANY_COLUMNS < len(self.places) < self.n:
+        if not _MANY_COLUMNS < len(self.places) < self.n:
             return None
-        pieces = problem.pieces(self._subset)
+        problem, held = self.problem, self.problem.sparse_rows
+        pieces: list[Matrix] = [] if held is None else [held[self.kept_rows]]
         if others := self._few_others():
             whole = self._sets.final.factor
-            rows = problem.merged(others) if problem.sparse_rows is None else problem.pieces(others)[0]
+            rows = problem.merged(others) if held is None else held[problem.positions(others)]
+            pieces = pieces or [problem.cells(others.partition).factors[cell] for cell in self._subset.cells]
             sizes = whole.x_lengths
             refit = refits.without_rows(whole.least_squares, sizes, rows[:, self.columns], _target(rows))
-        elif problem.sparse_rows is not None:
+        elif pieces:
             x = pieces[0][:, self.columns]
             sizes, refit = np.sqrt(column_squares(x)), refits.from_sparse(x, _target(pieces[0]))
         else:
@@ -157,7 +160,9 @@ class _Union(Training):
         return refit.keeping_earlier(sizes, self._columns.priority), rss
 
     def _few_others(self) -> Subset | None:
-        """All other rows, if taking them out of the final fit costs less than a new one."""
+        """All other rows, if the final fit differs only by them and taking them out costs less than a new fit."""
+        if self._sets.rule.rule != "keep" or self._columns.learner.learns:
+            return None
         problem, partition = self._placed, self._subset.partition
         cells = range(problem.folds.cell_count(partition))
         others = Subset(partition, tuple(cell for cell in cells if cell not in self._subset.cells))

@@ -23,9 +23,14 @@ def anova(inference: Inference) -> list[schemas.Anova]:
 
 def inflation(centred_columns: Floats, rows_of_root: Floats) -> float:
     """The generalised variance inflation factor of some columns: det(C₁₁) · det((C⁻¹)₁₁)."""
-    diagonals = [np.abs(householder(triangular(matrix)).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
+    diagonals = [np.abs(_triangle(matrix).diagonal()) for matrix in (centred_columns, rows_of_root.T)]
     with np.errstate(divide="ignore", over="ignore"):
         return max(float(np.exp(2 * np.log(np.concatenate(diagonals)).sum())), 1.0)
+
+
+def _triangle(columns: Floats) -> Floats:
+    factor = triangular(columns)
+    return householder(factor) if np.tril(factor, -1).any() else factor
 
 
 class _Terms:
@@ -146,6 +151,8 @@ class _Terms:
 
     def _self_contained(self, columns: Integers, known: Integers | None = None) -> bool:
         """Whether these user's coefficients depend on no working ones but their own and the `known`."""
+        if not len(columns):
+            return True
         sources = self.training.expansion.to_user[columns].indices
         return bool(np.isin(sources[self._is_kept[sources]], np.append(columns, [] if known is None else known)).all())
 

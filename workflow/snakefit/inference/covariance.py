@@ -8,10 +8,13 @@ from scipy.special import chdtrc, fdtrc
 from snakefit.arrays import Floats
 from snakefit.estimators.base import Fit
 from snakefit.linalg.distributions import critical_value
+from snakefit.linalg.factors import cholesky
 from snakefit.linalg.influence import row_squares
 
 # A standard error below this share of the classical one, or a direction below this share of another, is rounding.
 _NEGLIGIBLE = 1e-7
+# For a large test, Cholesky takes a twentieth of the SVD's time, and loses as many digits as the inflation has.
+_MANY_RESTRICTIONS, _MOST_INFLATION = 200, 1e6
 
 
 @dataclass
@@ -56,7 +59,12 @@ class Covariance:
             return np.nan
         if self.spread is None or not len(along):
             return float(along @ along / self.sigma**2)
-        left, values, _ = np.linalg.svd(basis.T @ self.spread, full_matrices=False)
+        root = basis.T @ self.spread
+        if len(root) > _MANY_RESTRICTIONS:
+            _, inverse, inflation = cholesky(root @ root.T)
+            if inflation < _MOST_INFLATION and np.linalg.norm(root) * np.linalg.norm(inverse) < 1 / _NEGLIGIBLE:
+                return float(np.sum((along @ inverse) ** 2))
+        left, values, _ = np.linalg.svd(root, full_matrices=False)
         singular = len(values) < len(along) or values[-1] < _NEGLIGIBLE * values[0]
         return np.nan if singular else float(np.sum((along @ left / values) ** 2))
 

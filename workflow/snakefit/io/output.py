@@ -81,7 +81,10 @@ def _stream_parquet(file: IO[bytes], blocks: Iterable[Block]) -> None:
 
     tables = (_frame(block, for_csv=False).to_arrow() for block in blocks)
     first = next(tables)
-    with parquet.ParquetWriter(file, first.schema, use_dictionary=["variant"], compression="none") as writer:
+    few = ["variant"]
+    with parquet.ParquetWriter(
+        file, first.schema, compression="none", use_dictionary=few, write_statistics=few
+    ) as writer:
         for table in itertools.chain([first], tables):
             writer.write_table(table)
 

@@ -23,10 +23,13 @@ PRELOAD = (
     "snakefit.pipeline.ranking",
     "snakefit.pipeline.predictions",
     "snakefit.pipeline.publish",
+    "snakefit.report.page",
     "scipy.interpolate",
 )
 # Results must not depend on the threads of BLAS.
 _SERIAL_BLAS = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
+# glibc would hand each block of rows back to the system, which must then clear it for the next.
+_KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 # As Snakemake does, lest they lead a conda environment's Python to other libraries.
 _HIDDEN_FROM_CONDA = ("PYTHONPATH",)
 
@@ -56,7 +59,7 @@ def exchange(line: socket.socket, request: bytes) -> bytes | None:
 
 
 def _start(conda_env: str | None, preload: tuple[str, ...]) -> socket.socket:
-    python, environment = sys.executable, os.environ | _SERIAL_BLAS
+    python, environment = sys.executable, _KEEP_FREED | os.environ | _SERIAL_BLAS
     if conda_env:
         python = str(Path(conda_env, "bin/python").absolute())
         environment = {name: value for name, value in environment.items() if name not in _HIDDEN_FROM_CONDA}
