@@ -46,7 +46,8 @@ def test_three_short_experiments_that_impute_and_calibrate(start):
         ("customer_id", 1000 + 37 * SHUFFLED, "identifier"),
         ("PID", 526301100 + 1013 * SHUFFLED, "identifier"),
         ("Order", SHUFFLED * 4 // 3 + 1, "identifier"),
-        ("patientID", SHUFFLED // 3, "identifier.*"),
+        ("patientID", SHUFFLED * 3 // 4, "identifier"),
+        ("fee", np.where(SHUFFLED == 0, 5, np.nan), "all but empty"),
         ("who", [f"person {i}" for i in range(N)], "120 different texts"),
         ("remark", [f"{'a long sentence ' * 5}{i % 40}" for i in range(N)], "free text"),
         ("land", "NL", "never varies"),
@@ -83,6 +84,25 @@ def test_a_near_copy_is_pointed_out_and_kept(start):
 def test_many_levels_go_to_the_additive_model_alone(start):
     _, experiments, _ = start(BASE.assign(town=[f"town {i // 2}" for i in SHUFFLED]))
     assert [keys["formula"] for keys in experiments.values()] == ["y ~ . - town", "y ~ . - town", "y ~ ."]
+
+
+@pytest.mark.parametrize(("name", "other"), [("patientID", "dose"), ("chick", "day")])
+def test_numbered_units_are_levels_and_the_scores_say_whom_they_hold_for(start, name, other):
+    frame = BASE.assign(**{name: SHUFFLED // 2, other: SHUFFLED % 2})
+    dataset, experiments, notes = start(frame)
+    assert dataset["categorical"] == [name] and f"{{group: {name}}}" in notes
+    assert experiments["additive"]["formula"] == "y ~ ."
+    assert (experiments["linear"]["formula"], experiments["linear"]["errors"]) == (f"y ~ . - {name}", {"cluster": name})
+
+
+def test_an_age_that_fills_a_grid_with_the_years_stays_a_number(start):
+    frame = BASE.assign(age=SHUFFLED // 4, year=SHUFFLED % 4, y=BASE["y"] + SHUFFLED // 4)
+    assert "categorical" not in start(frame)[0]
+
+
+def test_a_short_table_gets_no_term_for_each_month(start):
+    frame = BASE.assign(born=pd.to_datetime(np.random.default_rng(1).integers(0, 15000, N), unit="D"))[:80]
+    assert start(frame)[1]["linear"]["formula"] == "y ~ ."
 
 
 @pytest.mark.parametrize(
@@ -123,8 +143,13 @@ def test_messy_cells_and_odd_names_cost_no_row(start):
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("price", "Did you mean 'price2' or 'sale_price_usd'"), ("g", "holds text"), ("one", "never varies")],
+    [
+        ("price", "Did you mean 'price2' or 'sale_price_usd'"),
+        ("g", "holds text"),
+        ("one", "never varies"),
+        ("day", "holds dates"),
+    ],
 )
 def test_a_target_that_cannot_be_one(start, target, message):
     with pytest.raises(snakefit.SnakefitError, match=message):
-        start(BASE.assign(one=1, price2=2, sale_price_usd=3), target)
+        start(BASE.assign(one=1, day="2024-01-31", price2=2, sale_price_usd=3), target)

@@ -1,6 +1,7 @@
 """What `init` makes of each column of a table: a predictor, a code, or something to leave out."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from snakefit.arrays import Floats, Integers
 from snakefit.io.table import Coded, Table, is_missing, number_label
 
 TIME_NAME = re.compile(r"(?i)(.*[\W_])?(year|yr|time|date|period|day|week|month|quarter|trend)|t")
+_VISIT_NAME = re.compile(r"(?i)(.*[\W_])?(year|day|week|month|hour|visit|wave|session|occasion|trial|round)s?")
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key|index|rownames?|row))|.*[a-z](Id|ID)|[A-Z]{1,2}ID|(?i:id)[\W_].*|Unnamed: \d+"
     r"|(?i:(sample|case|serial|record|patient|subject|customer|account|order|invoice)[\W_]?(no|nr|num|number)\.?)"
@@ -18,8 +20,11 @@ _IDENTIFIER_NAME = re.compile(
 _SERIAL_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|code|serial|order|obs|case|record)\.?|.*[^ab]id")
 _POSTCODE_NAME = re.compile(r"(?i)(.*[\W_])?(zip|zip_?code|post_?code|postal_?code|fips)")
 _CODES_FOR_MISSING = (99, 999, 9999, 99999)
-# With fewer rows for each value, an identifier stands for its rows rather than for a group such as a shop.
+# A level with fewer rows is too small for a coefficient of its own.
 _ROWS_IN_A_GROUP = 10
+_FEWEST_UNITS, _FEWEST_VALUES = 10, 3
+# The correlation between the target's means at neighbouring values, below which their order means nothing.
+_NO_ORDER = 0.4
 _LONGEST_LEVEL = 60
 _FEW_LEVELS = 20
 _FEW_SPELLINGS = 10
@@ -67,8 +72,30 @@ class Candidate:
             return (self.distinct <= _FEW_LEVELS and self._repeats) or (
                 len(self.strays) > _FEW_SPELLINGS and self._whole
             )
-        named = _IDENTIFIER_NAME.fullmatch(self.name) or _POSTCODE_NAME.fullmatch(self.name)
-        return bool(named) and "index" not in self.name.lower() and self._whole and self._repeats
+        if _POSTCODE_NAME.fullmatch(self.name):
+            return self._whole and self._repeats
+        return self._named_as_identifier and self._is_shared
+
+    def names_units(self, columns: Iterable["Candidate"]) -> bool:
+        """Whether it tells apart people, firms or the like, of which each has several rows."""
+        if self._is_clock or self.distinct < _FEWEST_UNITS or not self._is_shared or not self._whole:
+            return False
+        clocks = (other for other in columns if other._is_clock and other.distinct > 1)
+        return self._named_as_identifier or any(map(self.fills_a_grid, clocks))
+
+    def fills_a_grid(self, other: "Candidate") -> bool:
+        """Whether each pair of values has one row at most, and most pairs have one."""
+        n_rows = len(self.rows)
+        if not n_rows <= self.distinct * other.distinct <= 2 * n_rows:
+            return False
+        return np.unique([self.values, other.values], axis=1).shape[1] == n_rows
+
+    def has_order(self, y: Floats) -> bool:
+        """Whether the target is alike at neighbouring values, as it is for an age and not for a person's number."""
+        x, y = self._beside(y)
+        groups = np.unique(x, return_inverse=True)[1]
+        means = np.bincount(groups, y) / np.bincount(groups)
+        return bool(np.mean(np.diff(means) ** 2) <= 2 * (1 - _NO_ORDER) * np.var(means))
 
     @property
     def missing_spellings(self) -> list[str]:
@@ -85,11 +112,15 @@ class Candidate:
         return [*strays, *map(number_label, codes)]
 
     @property
-    def is_identifier(self) -> bool:
-        """By its name. A `price_index` is a measure, unless no two rows share a value."""
-        if re.search(r"(?i).index$", self.name) and self.distinct < len(self.filled):
+    def _named_as_identifier(self) -> bool:
+        """A `price_index` is a measure, unless no two rows share a value."""
+        if self.name.lower().endswith("index") and self.distinct < len(self.filled):
             return False
-        return bool(_IDENTIFIER_NAME.fullmatch(self.name)) and self._whole and not self._repeats
+        return self.kind != "date" and bool(_IDENTIFIER_NAME.fullmatch(self.name)) and self._whole
+
+    @property
+    def _is_clock(self) -> bool:
+        return self.kind == "date" or bool(TIME_NAME.fullmatch(self.name) or _VISIT_NAME.fullmatch(self.name))
 
     def unusable(self) -> str | None:
         if fault := self.table.layout.columns[self.name].fault:
@@ -105,7 +136,9 @@ class Candidate:
     def reason_to_omit(self, y: Floats) -> str | None:
         if reason := self.unusable():
             return reason
-        if self.is_identifier or self.name == "rownames":
+        if len(self.filled) < min(_FEWEST_VALUES, len(self.rows) / 10):
+            return "is all but empty"
+        if (self._named_as_identifier and not self._is_shared) or self.name == "rownames":
             return "looks like an identifier"
         if self.kind == "text":
             return self._reason_to_omit_text()
@@ -125,6 +158,10 @@ class Candidate:
     @property
     def _whole(self) -> bool:
         return not np.any(self.filled % 1)
+
+    @property
+    def _is_shared(self) -> bool:
+        return 0 < 2 * self.distinct <= len(self.filled)
 
     @property
     def _repeats(self) -> bool:

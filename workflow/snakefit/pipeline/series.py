@@ -16,6 +16,7 @@ _FEWEST_YEARS = 5
 # Several units over fewer dates than this are a panel, whose new rows need not lie in the future.
 _LONG_PANEL = 50
 _DAYS_IN_A_YEAR = 365
+_ROWS_FOR_A_LEVEL = 10
 
 
 class Series(NamedTuple):
@@ -39,7 +40,7 @@ def find_series(columns: Sequence[Candidate]) -> Series | None:
         for other in columns if regular else ():
             seasons = years and clock.distinct >= _FEWEST_YEARS and _PART_OF_YEAR.fullmatch(other.name)
             units = dated and clock.distinct >= _LONG_PANEL and other.kind == "text"
-            if (seasons or units) and _fill_a_grid(clock, other):
+            if (seasons or units) and clock.fills_a_grid(other):
                 return Series(clock.name, single=False)
     return None
 
@@ -49,9 +50,10 @@ def date_parts(column: Candidate) -> list[str]:
     days, name = np.unique(column.filled), quoted(column.name)
     whole = np.unique(np.floor(days))
     months = whole.astype(int).astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
+    n_months, most_levels = len(np.unique(months)), len(column.filled) / _ROWS_FOR_A_LEVEL
     parts = {
-        f"month({name})": np.ptp(days) > 1.5 * _DAYS_IN_A_YEAR and len(np.unique(months)) > 2,
-        f"weekday({name})": len(whole) >= 14 and np.median(np.diff(whole)) < 7,
+        f"month({name})": np.ptp(days) > 1.5 * _DAYS_IN_A_YEAR and 2 < n_months <= most_levels,
+        f"weekday({name})": len(whole) >= 14 and most_levels >= 7 and np.median(np.diff(whole)) < 7,
         f"hour({name})": len(whole) > 1 and len(np.unique(np.round(24 * (days % 1)))) > 2,
     }
     return [term for term, matters in parts.items() if matters]
@@ -61,11 +63,3 @@ def _is_regular(times: Floats) -> bool:
     """Whether most steps are the usual one, give or take the lengths of months."""
     gaps = np.diff(np.unique(times))
     return len(gaps) > 1 and np.mean(np.abs(gaps / np.quantile(gaps, 0.25) - 1) < 0.12) > 0.6
-
-
-def _fill_a_grid(clock: Candidate, other: Candidate) -> bool:
-    """Whether each pair of values has one row at most, and most pairs have one."""
-    n_rows = len(clock.rows)
-    if not n_rows <= clock.distinct * other.distinct <= 2 * n_rows:
-        return False
-    return np.unique([clock.values, other.values], axis=1).shape[1] == n_rows

@@ -55,8 +55,10 @@ def _read(path: str, target: str) -> tuple[Dataset, Table]:
 
 def _with_cell_keys(dataset: Dataset, table: Table, target: str) -> Dataset:
     codes, missing = list(dataset.categorical), {}
-    for name, column in _candidates(table, dataset).items():
-        if name != target and column.holds_codes:
+    columns = _candidates(table, dataset)
+    for name, column in columns.items():
+        numbered = column.kind == "number" and column.names_units(columns.values())
+        if name != target and (column.holds_codes or (numbered and not column.has_order(columns[target].values))):
             codes.append(name)
             continue
         # A target of 999 may well be true.
@@ -77,9 +79,9 @@ def _require_target(table: Table, target: str) -> None:
         if nearest := [f"'{names[name]}'" for name in dict.fromkeys(close)][:3]:
             raise SnakefitError(f"{source} has no column '{target}'. Did you mean {' or '.join(nearest)}?")
     table.require([target])
-    column = table.layout.columns[target]
-    if column.kind == "text":
-        raise SnakefitError(f"{source}: the target '{target}' holds text. Choose a column of numbers.")
+    if (kind := table.layout.columns[target].kind) != "number":
+        held = "dates" if kind == "date" else kind
+        raise SnakefitError(f"{source}: the target '{target}' holds {held}. Choose a column of numbers.")
 
 
 def _candidates(table: Table, dataset: Dataset, target: str | None = None) -> dict[str, Candidate]:
@@ -104,6 +106,10 @@ class _Writer:
         if not self._predictors:
             why = listing(f"'{name}' {reason}" for name, reason in self._omitted.items())
             raise SnakefitError(f"{dataset.path} has no column that could predict '{target}'. {why}".strip())
+        self._units = [c for c in self._predictors if c.kind == "text" and c.names_units(self._predictors)]
+        self._plain = [
+            c for c in self._predictors if c.kind != "text" or c.distinct <= _MOST_LEVELS
+        ] or self._predictors
         self._notes: list[str] = []
 
     def write(self) -> Starter:
@@ -151,9 +157,10 @@ class _Writer:
         if series:
             yield self._note(f"The rows form a series in {series.time}, so models are scored on later rows only.")
             yield f"validation: {{time: {_text(series.time, in_brackets=True)}}}"
-        elif groups := [c.name for c in self._columns.values() if c.is_identifier and 2 * c.distinct <= len(self._y)]:
-            key = f"validation: {{group: {_text(groups[0], in_brackets=True)}}}"
-            yield self._note(f"Rows share their {groups[0]}. If new rows will have another, add `{key}`.")
+        elif self._units:
+            unit = max(self._units, key=lambda column: column.distinct).name
+            key = f"validation: {{group: {_text(unit, in_brackets=True)}}}"
+            yield self._note(f"Scores hold for new rows whose {unit} is in this table. For any other, add `{key}`.")
         else:
             yield "# If new rows will come from other groups (people, sites) or later times, score them that way:"
             yield "# validation: {group: column}, or {time: column}"
@@ -161,6 +168,9 @@ class _Writer:
     def _remarks(self) -> Iterator[str]:
         for name, reason in self._omitted.items():
             yield self._note(f"Left out: {shortened(name)}, which {reason}.")
+        for column in self._predictors:
+            if column not in self._plain:
+                yield self._note(f"Only the additive model uses {column.name}, which has {column.distinct:,} levels.")
         likeness = {column.name: column.likeness(self._y) for column in self._predictors}
         if copies := [name for name, correlation in likeness.items() if correlation]:
             described = listing(f"{name} (correlation {likeness[name]:.3f})" for name in copies)
@@ -170,11 +180,7 @@ class _Writer:
             )
 
     def _experiments(self, series: Series | None) -> Iterator[str]:
-        plain = [c for c in self._predictors if c.kind != "text" or c.distinct <= _MOST_LEVELS] or self._predictors
-        for column in self._predictors:
-            if column not in plain:
-                yield self._note(f"Only the additive model uses {column.name}, which has {column.distinct:,} levels.")
-        shared = ["impute: true", "intervals: calibrated"]
+        plain, shared = self._plain, ["impute: true", "intervals: calibrated"]
         width = sum(column.distinct if column.kind == "text" else 1 for column in plain)
         if len(self._y) > width + _SPARE_ROWS:
             yield "# Least squares: a coefficient to read for each column."
@@ -186,7 +192,9 @@ class _Writer:
 
     def _errors(self, series: Series | None) -> str:
         if not series:
-            return "hc3"
+            # A unit's rows are not independent, unless a coefficient takes out what they share.
+            units = [unit.name for unit in self._units if unit not in self._plain]
+            return f"{{cluster: {_text(units[0], in_brackets=True)}}}" if units else "hc3"
         if not series.single:
             return f"{{cluster: {_text(series.time, in_brackets=True)}}}"
         # Newey and West's rule of thumb.
