@@ -103,7 +103,7 @@ def test_a_model_in_format_1_still_opens_whole():
     ("content", "words"),
     [
         (b"\x80\x04not ours", "damaged"),
-        (msgspec.msgpack.encode({"format": 3}), "newer snakefit"),
+        (msgspec.msgpack.encode({"format": 99}), "newer snakefit"),
         (None, "No such file"),
     ],
 )

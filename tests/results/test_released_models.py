@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 import snakefit
 
-FORMAT_1 = Path(__file__).parent / "released/format-1"
-FORMAT_2 = FORMAT_1.with_name("format-2")
+RELEASED = Path(__file__).parent / "released"
+FORMAT_1 = RELEASED / "format-1"
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_1.glob("*.msgpack")))
@@ -30,8 +30,10 @@ def test_a_model_in_format_1_opens_whole_and_survives_saving_again(name, tmp_pat
         assert [model.formula, model.method, model.variant] == list(coefficients.iloc[0][-3:])
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_2.glob("*.msgpack")))
-def test_a_model_in_format_2_opens_whole(name):
-    expected = pd.read_csv(FORMAT_2 / "predictions.csv").query("model == @name").drop(columns="model")
-    found = snakefit.load(FORMAT_2 / f"{name}.msgpack").predict(FORMAT_2 / "new.csv", explain=True)
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("format-[2-9]/*.msgpack")), ids=lambda path: "/".join(path.parts[-2:])
+)
+def test_a_model_in_a_later_format_opens_whole(path):
+    expected = pd.read_csv(path.with_name("predictions.csv")).query("model == @path.stem").drop(columns="model")
+    found = snakefit.load(path).predict(path.with_name("new.csv"), explain=True)
     assert_allclose(found.reindex(columns=expected.columns).to_numpy(float), expected.to_numpy(float), atol=1e-9)

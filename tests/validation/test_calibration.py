@@ -39,3 +39,18 @@ def test_intervals_widen_far_outside_the_training_rows():
     found = snakefit.fit(frame, "y ~ x", intervals="calibrated").predict(pd.DataFrame({"x": [frame.x.max(), 500]}))
     near, far = found.pi_high - found.pi_low
     assert far > 3 * near
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("left", ["y", "I(-y)"])
+def test_rows_that_lie_on_a_limit_are_covered_and_no_interval_passes_it(sign, left):
+    def mostly_zero(seed):
+        x, noise = np.random.default_rng(seed).standard_normal((2, 3000))
+        return pd.DataFrame({"x": x, "y": sign * np.maximum(0.5 * x + noise - 0.5, 0)})
+
+    new = mostly_zero(1)
+    found = snakefit.fit(mostly_zero(0), f"{left} ~ x", intervals="calibrated").predict(new)
+    covered = new.y.between(found.pi_low, found.pi_high).groupby(pd.qcut(new.x, 4), observed=True).mean()
+    assert list(covered) == pytest.approx([0.95] * 4, abs=0.025)
+    usual = found[(sign * found.fit > 0) & ~found.extrapolated]
+    assert (usual.pi_low.min() if sign > 0 else usual.pi_high.max()) == 0

@@ -55,7 +55,7 @@ class SavedModel:
         Args:
             data: A table with the columns in `inputs`, or one row of them as a dict or a Series.
             explain: Add a `baseline` and a `contribution_<predictor>` for each predictor. They sum to the fit on the
-                scale of `left_side`.
+                scale of the formula's left side.
 
         Returns:
             One row for each of `data`, with a DataFrame's own index: `fit` in the target's units, its confidence

@@ -36,8 +36,8 @@ def predict_file(model: Path, table: str, output: Path | None, keep: Sequence[st
         f"Model: {shortened(fitted.design.formula)} ({fitted.method})",
         f"{done} in {output}." if output else f"{done}.",
     ]
-    if explain and fitted.target.label != fitted.target.name:
-        lines.append(f"The baseline and contributions add up on the scale of {fitted.target.label}.")
+    if explain and (target := fitted.design.target).label != target.name:
+        lines.append(f"The baseline and contributions add up on the scale of {target.label}.")
     print(*lines, *tally.sentences(), sep="\n", file=sys.stderr)
 
 

@@ -110,7 +110,7 @@ class Model(msgspec.Struct, dict=True, kw_only=True):
             if weighted:
                 given = np.asarray(read(str(self.weights)))
                 weights = np.where(given > 0, given, self.mean_weight)
-            found = self.bands(read, len(rows), weights) | (self.explain(read, len(rows)) if explain else {})
+            found = self.bands(read, len(rows), weights) | (self.explain(read, len(rows), weights) if explain else {})
             texts = reasons.texts(slice(start, start + size))
             if (undefined := ~np.isfinite(found["fit"])).any() and np.isfinite(self.theta).all():
                 texts[rows[undefined] - start] = _BEYOND
@@ -126,26 +126,35 @@ class Model(msgspec.Struct, dict=True, kw_only=True):
 
     def bands(self, read: Reader, n_rows: int, weights: Floats | None = None) -> dict[str, np.ndarray]:
         """The fit with its confidence and prediction intervals, in the target's own units, and the flags."""
-        target, linear = self.target, self._linear(read, n_rows)
+        linear = self._linear(read, n_rows)
         weight = self.mean_weight if weights is None else weights
-
-        def mean(values: Floats) -> Floats:
-            return self.smear.mean(target, values, weight) if self.smear else target.undo(values)
-
-        fit, means = mean(linear.fit), [mean(linear.low), mean(linear.high)]
+        fit, *means = (self._mean(values, weight) for values in (linear.fit, linear.low, linear.high))
         ci_low, ci_high = np.minimum(*means), np.maximum(*means)
         if self.calibration:
-            ends = self.calibration.interval(self.design.target, fit, weight)
-            if self.fits_mean:
-                ends = np.minimum(ends[0], fit), np.maximum(ends[1], fit)
-            # Held-out errors say nothing of rows unlike the training rows, where the fit itself is less sure.
-            theory = self._normal_interval(linear, weight)
-            low = np.where(linear.outside, np.fmin(ends[0], theory[0]), ends[0])
-            high = np.where(linear.outside, np.fmax(ends[1], theory[1]), ends[1])
+            low, high = self._calibrated_interval(self.calibration, linear, fit, weight)
+            if self.basis:
+                ci_low = np.minimum(self.calibration.possible(ci_low), fit)
+                ci_high = np.maximum(self.calibration.possible(ci_high), fit)
         else:
             low, high = self._normal_interval(linear, weight)
         flags = {"extrapolated": linear.outside | linear.unseen, "unseen_level": linear.unseen}
         return {"fit": fit, "ci_low": ci_low, "ci_high": ci_high, "pi_low": low, "pi_high": high} | flags
+
+    def _mean(self, linear: Floats, weight: Floats | float) -> Floats:
+        return self.smear.mean(self.target, linear, weight) if self.smear else self.target.undo(linear)
+
+    def _calibrated_interval(
+        self, calibration: Calibration, linear: _Linear, fit: Floats, weight: Floats | float
+    ) -> tuple[Floats, Floats]:
+        low, high = calibration.interval(self.design.target, fit, weight)
+        # Held-out errors say little of rows unlike the training rows, where the fit itself is less sure.
+        unlike, theory = linear.outside, self._normal_interval(linear, weight)
+        if self.basis:
+            # It knows how much levels differ, and its fit never leaves the target's range, as a line may.
+            unlike = unlike | linear.unseen
+            theory = calibration.possible(theory[0]), calibration.possible(theory[1])
+        low, high = np.where(unlike, np.fmin(low, theory[0]), low), np.where(unlike, np.fmax(high, theory[1]), high)
+        return (np.minimum(low, fit), np.maximum(high, fit)) if self.fits_mean else (low, high)
 
     def _normal_interval(self, linear: _Linear, weight: Floats | float) -> tuple[Floats, Floats]:
         reach = critical_value(self.level, self.noise_df) * np.sqrt(linear.variance + self.noise_sd**2 / weight)
@@ -192,10 +201,12 @@ class Model(msgspec.Struct, dict=True, kw_only=True):
             unseen |= ~known[category.codes(read)]
         return unseen
 
-    def explain(self, read: Reader, n_rows: int) -> dict[str, Floats]:
-        """A baseline and each predictor's contribution, which add up to the fit on the scale of `target`."""
+    def explain(self, read: Reader, n_rows: int, weights: Floats | None = None) -> dict[str, Floats]:
+        """A baseline and each predictor's contribution, which add up to the fit of the formula's left side."""
         if self.basis:
             parts, fit = self.basis.contributions(read, n_rows), self.basis.linear(read, n_rows)
+            if self.target.steps != self.design.target.steps:
+                parts, fit = self._in_own_units(parts, fit, self.mean_weight if weights is None else weights)
         elif self.piece_means is None:
             raise SnakefitError("this model was saved without what explains its predictions. Run its study again.")
         else:
@@ -206,6 +217,16 @@ class Model(msgspec.Struct, dict=True, kw_only=True):
             levels = self.effects.in_target[index] - self.effects.in_columns[index] @ self.theta
             parts[effect.expr.label] = parts.get(effect.expr.label, 0) + levels[effect.codes(read)] - levels[-1]
         return {"baseline": fit - sum(parts.values())} | {f"contribution_{name}": part for name, part in parts.items()}
+
+    def _in_own_units(
+        self, parts: dict[str, Floats], linear: Floats, weight: Floats | float
+    ) -> tuple[dict[str, Floats], Floats]:
+        """Nobody asked for the scale that an additive model chose. A row's parts are all stretched alike."""
+        total = sum(parts.values(), np.zeros(len(linear)))
+        # Parts that cancel are stretched by the slope at the baseline.
+        step = np.where(np.abs(total) > _ROUNDING, total, _ROUNDING)
+        stretch = (self._mean(linear - total + step, weight) - self._mean(linear - total, weight)) / step
+        return {name: part * stretch for name, part in parts.items()}, self._mean(linear, weight)
 
     @cached_property
     def _expansion(self) -> Expansion:

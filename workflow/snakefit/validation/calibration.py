@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Integers
 from snakefit.design.target import Target
 from snakefit.linalg.distributions import critical_value
 
@@ -15,6 +15,15 @@ _SMALLEST_SCALE = 0.02
 # Beyond the outermost bin, the scale grows by at most this factor.
 _MOST_GROWTH = 5
 _FEWEST_ROWS = 3
+# So many ties at an end of the range are no accident of rounding.
+_ROWS_ON_A_LIMIT = 8
+
+
+class Limit(msgspec.Struct):
+    """A value that the target never passes, in its own units. Intervals end on it for predictions up to `reached`."""
+
+    value: float
+    reached: float
 
 
 class Calibration(msgspec.Struct):
@@ -23,6 +32,8 @@ class Calibration(msgspec.Struct):
     knots: Floats
     below: Floats
     above: Floats
+    floor: Limit
+    ceiling: Limit
 
     def interval(self, target: Target, predicted: Floats, weights: Floats | float) -> tuple[Floats, Floats]:
         """Around predictions, in the target's own units."""
@@ -31,7 +42,12 @@ class Calibration(msgspec.Struct):
             target.undo(centre + np.interp(centre, self.knots, reach) / np.sqrt(weights))
             for reach in (self.below, self.above)
         ]
-        return np.minimum(*ends), np.maximum(*ends)
+        low = np.where(predicted <= self.floor.reached, -np.inf, np.minimum(*ends))
+        high = np.where(predicted >= self.ceiling.reached, np.inf, np.maximum(*ends))
+        return self.possible(low), self.possible(high)
+
+    def possible(self, values: Floats) -> Floats:
+        return np.clip(values, self.floor.value, self.ceiling.value)
 
 
 def calibrate(target: Target, observed: Floats, predicted: Floats, weights: Floats, level: float) -> Calibration | None:
@@ -43,22 +59,53 @@ def calibrate(target: Target, observed: Floats, predicted: Floats, weights: Floa
     if len(usable) < _FEWEST_ROWS:
         return None
     order = usable[np.argsort(centre[usable], kind="stable")]
-    centre, errors = centre[order], errors[order]
+    observed, predicted, centre, errors = observed[order], predicted[order], centre[order], errors[order]
+    floor, ceiling = _limits(observed, predicted, level)
+    # No row falls past a limit, so an interval that ends on one may miss twice as many at its other end.
+    at_limits = np.column_stack([predicted >= ceiling.reached, predicted <= floor.reached])
+    if predicted[0] > predicted[-1]:
+        at_limits = at_limits[:, ::-1]
+    tails = np.where(at_limits, min(1 - level, 0.5), (1 - level) / 2)
+
     knots, scales = _scale_curve(centre, errors)
     scaled = errors / np.interp(centre, knots, scales)
-    pooled = _quantiles(scaled, level)
     groups = np.array_split(np.arange(len(errors)), np.clip(len(errors) // _ROWS_FOR_QUANTILES, 1, _MOST_GROUPS))
     middles, own = [np.median(centre[group]) for group in groups], []
     for group in groups:
-        trust = len(group) / (len(group) + _ROWS_FOR_QUANTILES)
-        own.append(trust * _quantiles(scaled[group], level) + (1 - trust) * pooled)
+        trust, tail = len(group) / (len(group) + _ROWS_FOR_QUANTILES), tails[group].mean(axis=0)
+        own.append(trust * _quantiles(scaled[group], tail) + (1 - trust) * _quantiles(scaled, tail))
     below, above = (scales * np.interp(knots, middles, side) for side in np.transpose(own))
-    return Calibration(knots, below, above)
+    return Calibration(knots, below, above, floor, ceiling)
+
+
+def _limits(observed: Floats, predicted: Floats, level: float) -> tuple[Limit, Limit]:
+    """An end of the range that many rows lie on, as a count's 0 or a share's 100. Else no positive target passes 0."""
+    floor, flipped = _floor(observed, predicted, level), _floor(-observed, -predicted, level)
+    if np.isinf(floor.value) and observed.min() >= 0:
+        floor.value = 0.0
+    return floor, Limit(-flipped.value, -flipped.reached)
+
+
+def _floor(observed: Floats, predicted: Floats, level: float) -> Limit:
+    """It is reached while more rows lie on it than an interval may miss."""
+    order = np.argsort(predicted, kind="stable")
+    on_floor, reached = observed == observed.min(), -np.inf
+    if np.count_nonzero(on_floor) < _ROWS_ON_A_LIMIT:
+        return Limit(-np.inf, reached)
+    for rows in _bins(len(order)):
+        if on_floor[order[rows]].mean() <= 1 - level:
+            break
+        reached = predicted[order[rows[-1]]]
+    return Limit(float(observed.min()), float(reached))
+
+
+def _bins(n_rows: int) -> list[Integers]:
+    return np.array_split(np.arange(n_rows), np.clip(n_rows // _ROWS_FOR_A_SCALE, 1, _MOST_SCALES))
 
 
 def _scale_curve(centre: Floats, errors: Floats) -> tuple[Floats, Floats]:
     """The typical size of the errors along the sorted predictions, continued to their ends where it grows."""
-    bins = np.array_split(np.arange(len(errors)), np.clip(len(errors) // _ROWS_FOR_A_SCALE, 1, _MOST_SCALES))
+    bins = _bins(len(errors))
     knots = np.array([np.median(centre[rows]) for rows in bins])
     scales = np.array([_typical_size(errors[rows]) for rows in bins])
     scales = np.maximum(scales, _SMALLEST_SCALE * scales.mean() + np.finfo(float).tiny)
@@ -81,10 +128,9 @@ def _typical_size(errors: Floats) -> float:
     return float(np.minimum(sizes, 2 * np.quantile(sizes, 0.95, method="lower")).mean())
 
 
-def _quantiles(errors: Floats, level: float) -> Floats:
-    """The two ends that hold a new error with probability `level`. Too few errors for that are taken as normal."""
-    tail = (1 - level) / 2
-    if tail * (len(errors) + 1) >= 1:
-        return np.quantile(errors, [tail, 1 - tail], method="weibull")
-    reach = critical_value(level, len(errors)) * np.sqrt(np.mean(errors**2))
+def _quantiles(errors: Floats, tails: Floats) -> Floats:
+    """The two ends that a new error passes with these probabilities. Too few errors for that are taken as normal."""
+    if tails.min() * (len(errors) + 1) >= 1:
+        return np.quantile(errors, [tails[0], 1 - tails[1]], method="weibull")
+    reach = critical_value(1 - 2 * tails.min(), len(errors)) * np.sqrt(np.mean(errors**2))
     return np.array([min(-reach, errors.min()), max(reach, errors.max())])

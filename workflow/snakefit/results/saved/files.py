@@ -7,14 +7,15 @@ from pathlib import Path
 import msgspec
 
 from snakefit import storage
-from snakefit.errors import SnakefitError
+from snakefit.errors import SnakefitError, suggestion
 from snakefit.results.model import Model
 from snakefit.results.saved import schema
-from snakefit.results.saved.migration import from_format_1
+from snakefit.results.saved.migration import from_format_1, from_format_2
 from snakefit.validation.schemas import BASELINE
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "model.msgpack"
+_WHAT_TO_GIVE = f"A model is a study's `results` folder, a folder in results/experiments, or a {FILE_NAME}."
 
 
 class _Envelope(msgspec.Struct):
@@ -44,14 +45,19 @@ def load_model(path: Path) -> Model:
             raise SnakefitError(f"{path} holds no model, because no variant converged. See findings.csv beside it.")
         if envelope.format == 1:
             return _from_schema(from_format_1(content))
-        if envelope.format == FORMAT and hashlib.sha256(envelope.model).digest() == envelope.sha256:
+        intact = hashlib.sha256(envelope.model).digest() == envelope.sha256
+        if intact and envelope.format == 2:
+            return _from_schema(from_format_2(envelope.model))
+        if intact and envelope.format == FORMAT:
             return _from_schema(storage.decode(envelope.model, schema.Model))
     except SnakefitError:
         raise
     except OSError as error:
-        raise SnakefitError(f"{path}: {error.strerror}. Give a folder such as results/experiments/simple.") from None
+        raise SnakefitError(f"{path}: {error.strerror}. {_WHAT_TO_GIVE}") from None
     except (msgspec.DecodeError, ValueError, EOFError, KeyError, TypeError):
         pass
+    if path.suffix != Path(FILE_NAME).suffix:
+        raise SnakefitError(f"{path} is not a snakefit model. {_WHAT_TO_GIVE}")
     raise SnakefitError(f"{path} is damaged or not a snakefit model. Run its study again.")
 
 
@@ -65,6 +71,8 @@ def _from_schema(saved: schema.Model) -> Model:
 
 
 def _model_file(path: Path) -> Path:
+    if not path.exists() and (others := sorted(file.parent.name for file in path.parent.glob(f"*/{FILE_NAME}"))):
+        raise SnakefitError(f"{path} does not exist. {suggestion(path.name, others)}")
     if not (path / "leaderboard.csv").is_file():
         return path / FILE_NAME if path.is_dir() else path
     with (path / "leaderboard.csv").open(encoding="utf-8", newline="") as file:

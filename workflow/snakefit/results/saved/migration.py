@@ -24,3 +24,12 @@ def from_format_1(content: bytes) -> schema.Model:
     model |= {"noise_sd": covariance["sigma"], "noise_df": model.pop("residual_df"), "fits_mean": True}
     absent = dict.fromkeys(["unbiased", "calibration", "effects", "basis", "piece_means"])
     return storage.convert(model | absent, schema.Model)
+
+
+def from_format_2(body: bytes) -> schema.Model:
+    """Its calibrated intervals knew no limits of the target."""
+    model: dict[str, Any] = msgspec.msgpack.decode(body)
+    if calibration := model["calibration"]:
+        calibration["floor"] = {"value": -np.inf, "reached": -np.inf}
+        calibration["ceiling"] = {"value": np.inf, "reached": np.inf}
+    return storage.convert(model, schema.Model)

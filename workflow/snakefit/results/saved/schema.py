@@ -1,4 +1,4 @@
-"""Format 2 of the saved model. It imports nothing that computes, and never changes once released.
+"""Format 3 of the saved model. It imports nothing that computes, and never changes once released.
 
 `files.py` converts between it and `Model`. A field that is not listed here cannot be saved.
 """
@@ -127,10 +127,17 @@ class Unbiased(Part):
     dependencies: Array
 
 
+class Limit(Part):
+    value: float
+    reached: float
+
+
 class Calibration(Part):
     knots: Array
     below: Array
     above: Array
+    floor: Limit
+    ceiling: Limit
 
 
 class LevelEffects(Part):
