@@ -20,9 +20,10 @@ from snakefit.io.output import read_csv
 from snakefit.report.captions import Caption, Section, read_captions
 from snakefit.report.findings import WORDED
 from snakefit.report.findings.schemas import Advice
-from snakefit.report.labels import Labels
+from snakefit.report.labels import Labels, names_in
 from snakefit.report.rounding import number
 from snakefit.results.tables import TABLES, Labelled
+from snakefit.results.tables.shapes import TermRow
 from snakefit.validation.schemas import Lost
 
 PREDICTIONS_SHOWN = 200
@@ -150,6 +151,15 @@ class Overview:
     def ranked_predictors(self) -> list[Importance]:
         rows = [row for row in self.rows("importance") if math.isfinite(row.share)]
         return sorted(rows, key=lambda row: -row.share)
+
+    def predictor_of(self, term: str) -> str:
+        """The column behind an additive model's term, such as `sold` for `month(sold)`. Of several, the strongest."""
+        names = [term] if term in {row.predictor for row in self.ranked_predictors} else names_in(term)
+        return next((row.predictor for row in self.ranked_predictors if row.predictor in names), term)
+
+    @property
+    def clear_pairs(self) -> list[TermRow]:
+        return [row for row in self.rows("terms") if row.kind == "pair" and row.shape != "flat"]
 
     @cached_property
     def predictions(self) -> list[Prediction]:

@@ -19,7 +19,7 @@ _GRID = 24
 _TAIL = 0.05
 # A turn of less than this share of a curve's range is not worth a word.
 _SMALL_TURN = 0.15
-# A sum of squares for each degree of freedom, in variances of the noise.
+# A sum of squares, for each root of its degrees of freedom, in variances of the noise.
 _BEYOND_NOISE = 5
 
 
@@ -88,7 +88,10 @@ class Shapes:
             labels += zip(knots.tolist(), dates.spelled(knots.round()) if dated else [None] * len(knots), strict=True)
             if axis.shares[-1]:
                 indices, labels = np.append(indices, axis.size - 1), [*labels, (None, MISSING)]
-        return Nodes(feature.expr.label, not isinstance(feature, Category), indices, labels, axis.shares[indices])
+        # A number may have both a curve and an effect for each of its values.
+        twice = sum(other.feature.expr == feature.expr for other in self.basis.axes) > 1
+        name = f"C({feature.expr})" if twice and isinstance(feature, Category) else feature.expr.label
+        return Nodes(name, not isinstance(feature, Category), indices, labels, axis.shares[indices])
 
     def curve(self, effect: Effect) -> tuple[Floats, Floats, Floats]:
         """The effect at each node, and the ends of its band."""
@@ -99,7 +102,7 @@ class Shapes:
     def is_flat(self, effect: Effect) -> bool:
         """Whether it is no larger than what noise gives a predictor that does nothing."""
         squares = effect.sd**2 * self._fit.n * self._mean_weight
-        return bool(squares <= _BEYOND_NOISE * self._fit.sigma**2 * max(effect.edf, 1))
+        return bool(squares <= _BEYOND_NOISE * self._fit.sigma**2 * np.sqrt(max(effect.edf, 1)))
 
     def grid(self, pair: Effect) -> tuple[Nodes, Nodes, Floats, Floats]:
         """The nodes of a pair's map, what it adds to the two curves there, and the shares of the rows."""
@@ -133,9 +136,9 @@ class Shapes:
         return (predicted[:-1] - predicted[-1]).reshape(effects.shape)
 
 
-def shape_of(values: Floats) -> str:
-    """A word for a curve, from its values in order."""
-    allowed = _SMALL_TURN * np.ptp(values)
+def shape_of(values: Floats, margin: float) -> str:
+    """A word for a curve, from its values in order. A turn within the `margin` of its band is none."""
+    allowed = np.clip(margin, _SMALL_TURN * np.ptp(values), np.ptp(values) / 2)
 
     def rises(part: Floats) -> bool:
         return bool(np.max(np.maximum.accumulate(part) - part) <= allowed)

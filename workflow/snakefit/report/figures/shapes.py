@@ -44,7 +44,8 @@ _DIVERGING = (BLUE, "#f1f1ee", RED)
 def charts(overview: Overview, plots: PlotData) -> Iterator[Chart]:
     if curves := grouped(overview.rows("curves"), lambda row: row.predictor):
         yield _curves(overview, curves)
-    if pairs := grouped(overview.rows("pairs"), lambda row: (row.first, row.second)):
+    maps = grouped(overview.rows("pairs"), lambda row: (row.first, row.second))
+    if pairs := [maps[pair.first, pair.second] for pair in overview.clear_pairs]:
         yield _pairs(overview, pairs)
 
 
@@ -56,7 +57,8 @@ def _curves(overview: Overview, curves: dict[str, list[Any]]) -> Chart:
     change = f"change in {overview.labels(overview.target)}"
     shares = {row.predictor: row.share for row in overview.rows("importance")}
     panels = []
-    for name, rows in list(curves.items())[:_MOST_CURVES]:
+    for name in sorted(curves, key=lambda name: -shares.get(overview.predictor_of(name), 0))[:_MOST_CURVES]:
+        rows = curves[name]
         draw = _curve if any(_is_number(row.value) for row in rows) else _levels
         panel = draw(overview.labels(name), change, _without_tails(rows))
         if name in shares:
@@ -99,7 +101,9 @@ def _edges(knots: Floats) -> Floats:
 
 
 def _levels(name: str, change: str, rows: list[Any]) -> Panel:
-    shown = sorted(sorted(rows, key=lambda row: -row.share)[:_MOST_LEVELS], key=lambda row: -row.effect)
+    shown = sorted(
+        sorted(rows, key=lambda row: (-row.share, -abs(row.effect)))[:_MOST_LEVELS], key=lambda row: -row.effect
+    )
     names = [f"{row.level} ({_percent(row.share)})" for row in shown]
     title = name + (f": the {len(shown)} commonest of {len(rows):,}" if len(rows) > len(shown) else "")
     panel = levels_panel(names, ends(shown, "effect"), change, title)
@@ -107,8 +111,8 @@ def _levels(name: str, change: str, rows: list[Any]) -> Panel:
     return panel
 
 
-def _pairs(overview: Overview, pairs: dict[tuple[str, str], list[Any]]) -> Chart:
-    panels = [_map(overview, rows) for rows in list(pairs.values())[:_MOST_PAIRS]]
+def _pairs(overview: Overview, pairs: list[list[Any]]) -> Chart:
+    panels = [_map(overview, rows) for rows in pairs[:_MOST_PAIRS]]
     alt = f"What each pair of predictors adds to {overview.labels.name(overview.target)} beyond their own curves."
     reading = "Red adds and blue takes away, on each map's own scale. Blank cells have no rows."
     reading += common.among(len(panels), len(pairs), "the strongest")

@@ -7,7 +7,7 @@ from snakefit.design.features import MISSING
 from snakefit.errors import counted
 from snakefit.inference.schemas import Coefficient, Effect
 from snakefit.report import describe
-from snakefit.report.grouping import gathered, grouped
+from snakefit.report.grouping import first_few, gathered, grouped
 from snakefit.report.labels import names_in
 from snakefit.report.overview import Overview
 from snakefit.report.rounding import datum, fixed, interval, number, p_value, percent, signed, within
@@ -18,6 +18,7 @@ from snakefit.results.tables.shapes import TermRow
 _TERMS_IN_ORDER = 15
 # Gaps in fewer rows than this share lie outside what a curve's reading covers.
 _COMMON_GAPS = 0.1
+_PARTNERS_NAMED = 3
 FLAT = "No clear pattern"
 _SHAPES = {
     "rising": "Rises by {size} as {name} goes from {lowest} to {highest}",
@@ -48,23 +49,36 @@ def importance(model: Overview) -> Table:
 
 def curve_readings(model: Overview) -> dict[str, str]:
     """Without the predictors that have no clear pattern, alone or in a pair."""
-    labels, paired = model.labels, [(row.first, row.second) for row in model.rows("terms") if row.kind == "pair"]
-    partners = gathered((one, labels.name(other)) for pair in paired for one, other in permutations(pair))
-    readings = {name: f"Changes only together with {describe.everything(others)}" for name, others in partners.items()}
-    for row in model.rows("terms"):
-        if row.shape in _SHAPES:
-            others = describe.everything(partners.get(row.first, []))
-            clauses = _shape(row, model), others and f"how much depends on {others}", _where_missing(row, model)
-            readings[row.first] = "; ".join(filter(None, clauses))
+    paired = [(model.predictor_of(row.first), model.predictor_of(str(row.second))) for row in model.clear_pairs]
+    partners = gathered((one, other) for pair in paired for one, other in permutations(pair) if one != other)
+    shaped = grouped(
+        (row for row in model.rows("terms") if row.shape in _SHAPES), lambda t: model.predictor_of(t.first)
+    )
+    readings = {}
+    for predictor in [*shaped, *partners]:
+        names = list(dict.fromkeys(map(model.labels.name, partners.get(predictor, []))))
+        others = describe.everything(first_few(names, _PARTNERS_NAMED, "others"))
+        if terms := shaped.get(predictor):
+            clauses = (
+                _shape(terms[0], model),
+                others and f"how much depends on {others}",
+                _where_missing(terms[0], model),
+            )
+            sentences = ["; ".join(filter(None, clauses)), *(_shape(term, model) for term in terms[1:])]
+            readings[predictor] = ". ".join(sentences)
+        else:
+            readings[predictor] = f"Changes only together with {others}"
     return readings
 
 
 def _shape(term: TermRow, model: Overview) -> str:
     lowest, highest = _extremes(term)
     size = model.amount(term.difference)
-    return _SHAPES[str(term.shape)].format(
-        name=model.labels.name(term.first), size=size, lowest=lowest, highest=highest
-    )
+    name, predictor = model.labels.name(term.first), model.predictor_of(term.first)
+    reading = _SHAPES[str(term.shape)].format(name=name, size=size, lowest=lowest, highest=highest)
+    if term.kind != "levels" or term.first == predictor:
+        return reading
+    return f"Its values act as labels: {reading}" if term.first == f"C({predictor})" else f"By {name}, {reading}"
 
 
 def _extremes(term: TermRow) -> tuple[str, str]:
@@ -104,11 +118,13 @@ def _effect_readings(model: Overview) -> dict[str, str]:
 
 
 def pairs(model: Overview) -> Table:
+    faint = sum(row.kind == "pair" for row in model.rows("terms")) - len(model.clear_pairs)
     return Table(
         "Pairs that act together",
-        [row for row in model.rows("terms") if row.kind == "pair"],
+        model.clear_pairs,
         {"Pair": lambda row: f"{model.labels.name(row.first)} × {model.labels.name(row.second)}"},
         {"Importance": lambda row: number(row.importance)},
+        note=f"The model has {counted(faint, 'further pair')}, too faint to tell from chance." if faint else "",
         file="terms.csv",
     )
 

@@ -92,16 +92,20 @@ def terms(results: Results, variant: Variant) -> list[TermRow]:
     scale = shapes.basis.target.label
     for effect in shapes.singles:
         nodes = shapes.nodes(effect.axes[0])
-        usual, values = nodes.usual, shapes.curve(effect)[0][nodes.indices[nodes.usual]]
+        usual = nodes.usual
+        values, low, high = (column[nodes.indices[usual]] for column in shapes.curve(effect))
+        shape = shape_of(values, float(np.median(high - low)) / 2) if nodes.ordered else "levels"
         row = TermRow(
             nodes.name, "curve" if nodes.ordered else "levels", nodes.name, None, effect.edf, effect.sd, scale
         )
-        row.shape = "flat" if shapes.is_flat(effect) else shape_of(values) if nodes.ordered else "levels"
+        row.shape = "flat" if shapes.is_flat(effect) else shape
         row.lowest_value, row.lowest_level = nodes.labels[usual[values.argmin()]]
         row.highest_value, row.highest_level = nodes.labels[usual[values.argmax()]]
         row.difference = float(np.ptp(values))
         rows.append(row)
     for effect in shapes.pairs:
         first, second = (shapes.nodes(axis).name for axis in effect.axes)
-        rows.append(TermRow(f"{first}:{second}", "pair", first, second, effect.edf, effect.sd, scale))
+        row = TermRow(f"{first}:{second}", "pair", first, second, effect.edf, effect.sd, scale)
+        row.shape = "flat" if shapes.is_flat(effect) else None
+        rows.append(row)
     return sorted(rows, key=lambda row: -row.importance)
