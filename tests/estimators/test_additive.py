@@ -212,3 +212,40 @@ def test_a_saved_model_predicts_alike_and_its_contributions_add_up(study, tmp_pa
     pd.testing.assert_frame_equal(found, study.predict(new, explain=True))
     assert_allclose(found.baseline, curved().y.mean(), atol=1e-3)
     assert_allclose(found.baseline + found.filter(like="contribution_").sum(axis=1), found["fit"])
+
+
+def test_contributions_are_in_the_targets_units_whatever_scale_is_chosen():
+    study = fit(curved().assign(y=lambda table: np.exp(table.y - 10)))
+    found = study.predict(NEW, explain=True)
+    assert study.terms["scale"][0].startswith("log(y")
+    assert_allclose(found.baseline, found.baseline[0])
+    assert_allclose(found.baseline + found.filter(like="contribution_").sum(axis=1), found["fit"])
+    assert (found.contribution_g[NEW.g == "q"] > 0).all()
+
+
+def test_many_faint_pairs_are_learnt_together(monkeypatch):
+    def drawn(seed, n):
+        x = np.random.default_rng(seed).standard_normal((n, 8))
+        signs = np.triu(np.random.default_rng(0).choice([-1, 1], (8, 8)), 1)
+        return pd.DataFrame(x, columns=list("abcdefgh")), x.sum(axis=1) + 0.1 * np.sum(x @ signs * x, axis=1)
+
+    (table, mean), (new, expected) = drawn(1, 400), drawn(2, 1000)
+    table["y"] = mean + np.random.default_rng(3).standard_normal(400)
+    together = error(fit(table), new, expected)
+    monkeypatch.setattr(additive.pairs, "_MOST_FAINT", 0)
+    assert together < 0.9 * error(fit(table), new, expected)
+
+
+@pytest.mark.parametrize(("spread", "terms"), [(2, {"C(person)"}), (0, set())])
+def test_a_number_that_is_a_label_gets_an_effect_for_each_value(spread, terms):
+    def panel(seed, first=0):
+        table = curved(1600, seed).assign(person=first + np.arange(1600) // 4)
+        return table.assign(y=table.y + effects[table.person])
+
+    effects = spread * np.random.default_rng(5).standard_normal(800)
+    study, known, strangers = fit(panel(0), validation={"folds": 4}), panel(1), panel(2, first=400)
+    assert {term for term in study.terms["term"] if term.startswith("C(")} == terms
+    # The noise has sd 0.3, and four rows leave half of that in a person's effect.
+    assert error(study, known, known.y) < 0.37
+    found = study.predict(strangers)
+    assert strangers.y.between(found.pi_low, found.pi_high).mean() > 0.92

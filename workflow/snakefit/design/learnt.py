@@ -15,6 +15,7 @@ from snakefit.design.target import Target
 
 # Rows of the wide matrix that are held at a time.
 _BLOCK_ROWS = 2048
+_BAND_COLUMNS = 128
 
 Columns: TypeAlias = tuple[tuple[int, ...], list[Floats]]
 """A term's axes and functions, as in `Effect`."""
@@ -45,6 +46,12 @@ def fill_columns(terms: Sequence[Columns], places: Sequence[Place], out: Floats)
             factors = (interpolate([places[axis]], values.T) for axis, values in zip(axes, functions, strict=True))
             out[start : start + width] = reduce(np.multiply, factors)
             start += width
+
+
+def triangular_squares(columns: Floats, root: Floats) -> Floats:
+    """The sum of squares of each row of X · root, from Xᵀ. Most of the zeros below the root's diagonal are skipped."""
+    bands = row_blocks(len(root), _BAND_COLUMNS)
+    return np.sum([np.square(root[: band.stop, band].T @ columns[: band.stop]).sum(axis=0) for band in bands], axis=0)
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
@@ -90,7 +97,7 @@ class LearntBasis(msgspec.Struct):
         for rows in row_blocks(n_rows, _BLOCK_ROWS):
             columns = np.ones((len(root), rows.stop - rows.start))
             fill_columns(terms, [Place(lower[rows], fraction[rows]) for lower, fraction in places], columns[1:])
-            total[rows] = np.square(columns.T @ root).sum(axis=1)
+            total[rows] = triangular_squares(columns, root)
         for effect in self.effects:
             if effect.variances is not None:
                 total += interpolate([places[effect.axes[0]]], effect.variances)

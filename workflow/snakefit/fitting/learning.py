@@ -1,7 +1,5 @@
 """The part of a design that each training set learns for itself: fill values, a scaled target, absorbed effects."""
 
-from functools import cached_property
-
 import msgspec
 import numpy as np
 
@@ -14,6 +12,7 @@ from snakefit.design.target import Target, place_target
 from snakefit.fitting.absorbed import AbsorbedEffects
 from snakefit.fitting.problem import Cells, Problem
 from snakefit.io.table import is_missing
+from snakefit.parallel import cached_property
 
 
 class Learner:

@@ -1,12 +1,13 @@
 """Ridge regression with many prior variances, found by MacKay's updates of the evidence."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
 from snakefit.arrays import Floats, Integers
+from snakefit.parallel import cached_property
 
 # Relative to the diagonal, and above its rounding, so that copies of a column factor even when there is no noise.
 _JITTER = 1e-12
@@ -14,8 +15,6 @@ _JITTER = 1e-12
 LEAST_VARIANCE = 1e-12
 # The intercept's prior variance, which is flat for such a target.
 _FLAT = 1e4
-# How many well-determined coefficients the typical variance of its kind counts for in each variance.
-_POOLING = 3.0
 
 
 @dataclass
@@ -52,19 +51,33 @@ class Posterior:
         residual = np.append(-self.mean, 1)
         return float(residual @ self.products @ residual)
 
+    def log_evidence(self, df: float) -> float:
+        """At the best variance of the noise, less a constant."""
+        misfit = max(self.rss + np.sum(self.mean**2 / self.ratios), LEAST_VARIANCE)
+        return float(np.log(self._inverse_factor.diagonal()).sum() - df / 2 * np.log(misfit))
+
 
 def posterior_of(products: Floats, priors: Floats, noise: float) -> Posterior:
     """`priors` are the variances of all coefficients but the intercept."""
     return Posterior(products, np.append(_FLAT, priors) / noise)
 
 
-def maximise_evidence(
-    products: Floats, df: float, shapes: sparse.csr_array, kinds: Integers, variances: Floats, noise: float, steps: int
-) -> tuple[Floats, float]:
-    """Better variances and noise for `df` observations. The coefficients' prior variances are `shapes @ variances`.
+class Prior(NamedTuple):
+    """The coefficients' prior variances are `shapes @ variances`. The other arrays have an entry for each variance."""
+
+    shapes: sparse.csr_array
+    variances: Floats
+    kinds: Integers
+    # How many well-determined coefficients the typical variance of its kind counts for.
+    pooling: Floats
+
+
+def maximise_evidence(products: Floats, df: float, prior: Prior, noise: float, steps: int) -> tuple[Floats, float]:
+    """Better variances and noise for `df` observations.
 
     Each variance is drawn towards the typical one of its kind, without which small tables are overfitted.
     """
+    shapes, variances, kinds, pooling = prior
     for _ in range(steps):
         priors = shapes @ variances
         posterior = posterior_of(products, priors, noise)
@@ -72,7 +85,7 @@ def maximise_evidence(
         squares = variances**2 * ((posterior.mean[1:] / priors) ** 2 @ shapes)
         edf = variances * ((posterior.edf[1:] / priors) @ shapes)
         typical = _typical(kinds, variances, squares, edf)
-        variances = (squares + _POOLING * typical) / (edf + _POOLING) + LEAST_VARIANCE**2
+        variances = (squares + pooling * typical) / (edf + pooling) + LEAST_VARIANCE**2
     return variances, noise
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from snakefit.fitting.scaling import whiten_all
 from snakefit.fitting.training import Training
 from snakefit.io.table import Rows
 from snakefit.linalg.influence import row_squares, whiten
+from snakefit.parallel import cached_property
 
 _PIECE_CELLS = 1 << 18
 # The residuals that a whole path of models is smeared with. It only serves to choose among them.

@@ -7,13 +7,14 @@ from snakefit.data.evaluate import numbers
 from snakefit.design.axes import learn_axis, plausible_range
 from snakefit.design.learnt import LearntBasis
 from snakefit.estimators.additive import scales
+from snakefit.estimators.additive.codes import hidden_codes
 from snakefit.estimators.additive.rows import Rows
 from snakefit.estimators.additive.search import Search
 from snakefit.estimators.additive.solve import solve
 from snakefit.estimators.base import Estimator, Fit
 from snakefit.fitting.training import Training
 
-_MOST_PAIRS = 20
+_MOST_PAIRS = 60
 # The search costs rows × columns², and the solve only rows × terms.
 _SEARCH_ROWS = 10_000
 # The knots of a curve grow as this power of the rows. The prior, and not their number, keeps it smooth.
@@ -39,10 +40,13 @@ class Additive(Estimator):
         low, high = plausible_range(*np.unique(y, return_counts=True))
         rows = Rows(problem.reader, positions, axes, np.clip(y, low, high), weights / weights.mean())
 
-        sample = rows if len(rows) <= _SEARCH_ROWS else rows.subset(_evenly_spread(rows, _SEARCH_ROWS))
-        search = Search(sample, scales.candidates(sample.target, low, high, fixed=typed.expr.kind != "column"))
-        search.run(_MOST_PAIRS if self.settings.pairs is None else self.settings.pairs)
+        search = self._search(rows, fixed_scale=typed.expr.kind != "column")
         found = solve(search, rows, weights.mean())
+        if codes := hidden_codes(axes, read, found.residuals):
+            axes += [learn_axis(code, read, most_knots) for code in codes]
+            rows = Rows(problem.reader, positions, axes, rows.target, rows.weights)
+            search = self._search(rows, fixed_scale=typed.expr.kind != "column")
+            found = solve(search, rows, weights.mean())
 
         target = search.scale.target(typed, low, high)
         left = numbers(target.expr, read)
@@ -50,6 +54,12 @@ class Additive(Estimator):
         basis = LearntBasis(target, axes, found.effects, float(found.fitted.mean()), bounds)
         rss = weights @ (left - np.clip(found.fitted, *bounds)) ** 2
         return Fit(found.theta, found.root, len(rows), rss, found.edf, np.nan, basis=basis)
+
+    def _search(self, rows: Rows, fixed_scale: bool) -> Search:
+        sample = rows if len(rows) <= _SEARCH_ROWS else rows.subset(_evenly_spread(rows, _SEARCH_ROWS))
+        search = Search(sample, scales.candidates(sample.target, rows.target.min(), rows.target.max(), fixed_scale))
+        search.run(_MOST_PAIRS if self.settings.pairs is None else self.settings.pairs)
+        return search
 
 
 def _evenly_spread(rows: Rows, count: int) -> Integers:

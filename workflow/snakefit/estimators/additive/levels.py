@@ -1,7 +1,6 @@
 """Categories with too many levels for a column each. Their effects are shrunken means of the residuals."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from snakefit.design.axes import Axis
 from snakefit.design.features import Category
 from snakefit.estimators.additive.rows import Rows
 from snakefit.linalg.evidence import LEAST_VARIANCE
+from snakefit.parallel import cached_property
 
 # Categories get a column for each level, the smaller ones first, while they have no more than this in all.
 _MOST_LEVELS = 500

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import blas
 
 from snakefit.arrays import Floats
+from snakefit.design.learnt import row_blocks, triangular_squares
 from snakefit.estimators.additive.priors import MOST_COLUMNS, Term
 from snakefit.estimators.additive.rows import Rows
 
@@ -57,6 +57,5 @@ class Matrix:
 
     def leverage(self, root: Floats) -> Floats:
         """For an upper triangular root of the covariance."""
-        starts = range(0, len(self.roots), _BLOCK_ROWS)
-        blocks = (self._columns[self._order, start : start + _BLOCK_ROWS].T for start in starts)
-        return np.concatenate([np.square(blas.dtrmm(1.0, root, block, side=True)).sum(axis=1) for block in blocks])
+        blocks = (self._columns[self._order, rows] for rows in row_blocks(len(self.roots), _BLOCK_ROWS))
+        return np.concatenate([triangular_squares(block, root) for block in blocks])

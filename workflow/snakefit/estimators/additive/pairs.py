@@ -1,10 +1,12 @@
 """Which pairs of predictors the residuals ask for, by a score test of each pair's prior variance."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy.special import chdtrc
 
 from snakefit.arrays import Floats
-from snakefit.estimators.additive.priors import TIED, Kind, Margin, largest
+from snakefit.estimators.additive.priors import TIED, Kind, Margin, Term, largest
 from snakefit.estimators.additive.rows import Rows
 
 _MOST_PREDICTORS = 60
@@ -12,6 +14,11 @@ _MOST_PREDICTORS = 60
 _FUNCTIONS, _FUNCTIONS_EACH = 240, 8
 # The share of the pairs found that may be chance. The evidence then shrinks those.
 _LEVEL = 0.25
+_MOST_FAINT = 40
+# As a share of the noise, so that a predictor that does nothing alone may still be in a faint pair.
+_LEAST_SIZE = 0.003
+# Faint pairs start with the prior of this many tested ones in all, and past these rows with no more columns.
+_FAINT_START, _FAINT_ROWS = 5, 1600
 
 
 def promising_pairs(
@@ -49,6 +56,28 @@ def promising_pairs(
     level = _LEVEL * (len(present) + passing[-1] + 1) if len(passing) else 0
     pairs = [(int(axes[first[pair]]), int(axes[second[pair]])) for pair in order if p_values[pair] < level]
     return [pair for pair in pairs if pair not in present]
+
+
+def faint_pairs(
+    margins: dict[int, Margin],
+    sizes: dict[int, float],
+    present: set[tuple[int, ...]],
+    most: int,
+    noise: float,
+    n_rows: int,
+) -> list[Term]:
+    """Those of the strongest predictors. They share one prior by their predictors' `sizes`, which are variances."""
+    strongest = sorted(sorted(margins, key=lambda axis: -sizes[axis])[:_MOST_PREDICTORS])
+    sds = {axis: np.sqrt(sizes[axis] + _LEAST_SIZE * noise) for axis in strongest}
+    pairs = [pair for pair in combinations(strongest, 2) if pair not in present]
+    weights = np.array([sds[first] * sds[second] for first, second in pairs])
+    chosen = np.flatnonzero(largest(weights, min(most, _MOST_FAINT)))
+    start = noise * _FAINT_START * min(_FAINT_ROWS / n_rows, 1)
+    terms = [Term.of({axis: margins[axis] for axis in pairs[index]}, start) for index in chosen]
+    for term, share in zip(terms, weights[chosen] / weights[chosen].sum(), strict=True):
+        term.shapes *= share
+        term.faint = True
+    return terms
 
 
 def _leading_functions(margin: Margin, shares: Floats, most: int) -> Floats:

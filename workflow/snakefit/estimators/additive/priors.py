@@ -5,10 +5,12 @@ from enum import IntEnum
 from functools import cache, reduce
 
 import numpy as np
+from scipy import sparse
 
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.design.axes import Axis
 from snakefit.design.features import Category
+from snakefit.linalg.evidence import Prior
 
 # Cross-products cost the square of this, and each update of the variances its cube.
 MOST_COLUMNS = 1200
@@ -16,6 +18,8 @@ MOST_COLUMNS = 1200
 _LEAST_EDF = 0.1
 # Values that differ by less than this share are tied, so that neither rounding nor their order chooses among them.
 TIED = 1e-6
+# How many well-determined coefficients the typical variance of its kind counts for in a term's, and a faint pair's.
+_POOLING, _FAINT_POOLING = 3.0, 100.0
 
 
 class Kind(IntEnum):
@@ -113,6 +117,8 @@ class Term:
     variances: Floats
     # Those of the possible columns that are in the model.
     columns: Integers = field(default_factory=lambda: np.empty(0, int))
+    # A pair that no test singled out. Such pairs are tuned together.
+    faint: bool = False
 
     @classmethod
     def of(cls, margins: dict[int, Margin], size: float) -> "Term":
@@ -145,6 +151,14 @@ class Term:
         """The transpose of `table`."""
         first, *others = self.functions
         return np.sum(first * (table @ others[0]), axis=0) if others else table @ first
+
+
+def prior_of(terms: list[Term]) -> Prior:
+    shapes = sparse.block_diag([np.empty((0, 0)), *(term.shapes[term.columns] for term in terms)], "csr")
+    kinds = np.array([kind for term in terms for kind in term.kinds], int)
+    faint = np.array([term.faint for term in terms for _ in term.kinds], bool)
+    variances = np.concatenate([[], *(term.variances for term in terms)])
+    return Prior(shapes, variances, np.where(faint, -kinds, kinds), np.where(faint, _FAINT_POOLING, _POOLING))
 
 
 def choose_columns(terms: list[Term], error_variance: float) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from snakefit.data.evaluate import Reader
 from snakefit.design.axes import Axis, Place, interpolate, tabulate
 from snakefit.design.learnt import Columns, fill_columns, row_blocks
 from snakefit.estimators.additive.priors import Term, pieces
+from snakefit.parallel import cached_property
 
 _BLOCK_ROWS, _BLOCK_CELLS = 1 << 15, 1 << 21
 # The places of this many cells are kept between passes, at 16 bytes each. Those of the rest are found again.

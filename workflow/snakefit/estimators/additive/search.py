@@ -8,14 +8,14 @@ from scipy import sparse
 from snakefit.arrays import Floats
 from snakefit.estimators.additive.levels import Levels, backfit, large_categories
 from snakefit.estimators.additive.matrix import Matrix
-from snakefit.estimators.additive.pairs import promising_pairs
-from snakefit.estimators.additive.priors import Term, choose_columns, margin_of, pieces
+from snakefit.estimators.additive.pairs import faint_pairs, promising_pairs
+from snakefit.estimators.additive.priors import Term, choose_columns, margin_of, pieces, prior_of
 from snakefit.estimators.additive.rows import Rows, by_term
 from snakefit.estimators.additive.scales import Scale, best_scale
 from snakefit.linalg.evidence import Posterior, maximise_evidence, posterior_of
 
 # The later pairs are found in the residuals of the earlier ones.
-_PAIR_ROUNDS = 2
+_PAIR_ROUNDS, _MOST_TESTED_PAIRS = 2, 20
 # Updates of the variances between two choices of columns. More do not predict better.
 _STEPS = 4
 # Where the search starts, as a share of the target's variance.
@@ -24,6 +24,8 @@ _FIRST_NOISE = 0.3
 _HUBER = 4.0
 # A pair stays if it explains this many times what noise would with its degrees of freedom.
 _WORTHWHILE = 3.0
+# Faint pairs stay if they raise the log evidence by this much, each if its sum of squares is this share of the noise.
+_FAINT_EVIDENCE, _LEAST_FAINT = 1.0, 0.3
 # A leverage is held this far below 1, where a left-out error would be rounding over rounding.
 _LEAST_SPARE = 0.01
 # Below this mean leverage, the mean stands for each row's own.
@@ -58,13 +60,14 @@ class Search:
         self._choose_scale()
         self._tune()
         for rounds_left in range(_PAIR_ROUNDS, 0, -1):
-            room = most_pairs - len(self._pairs)
+            room = min(most_pairs, _MOST_TESTED_PAIRS) - len(self._pairs)
             if not room or not self._add_pairs(math.ceil(room / rounds_left)):
                 break
             self._tune()
         self._choose_scale()
         self._drop_weak_pairs()
         self._tune()
+        self._try_faint_pairs(most_pairs - len(self._pairs))
 
     def posterior(self, weight: float = 1.0) -> Posterior:
         """As if each row stood for `weight` rows."""
@@ -73,6 +76,10 @@ class Search:
     @property
     def _priors(self) -> Floats:
         return np.concatenate([[], *(term.priors for term in self.terms)])
+
+    @property
+    def _df(self) -> float:
+        return len(self.rows) - sum(levels.edf for levels in self.large[1:])
 
     @property
     def _pairs(self) -> set[tuple[int, ...]]:
@@ -88,6 +95,25 @@ class Search:
         found = promising_pairs(self.rows, self._margins, strengths, self._residuals, self._pairs)[:most]
         self.terms += [Term.of({axis: self._margins[axis] for axis in pair}, self.noise) for pair in found]
         return bool(found)
+
+    def _try_faint_pairs(self, most: int) -> None:
+        """Many pairs may each be too weak for a test, and yet matter together."""
+        sizes = dict.fromkeys(self._margins, 0.0)
+        for term, strength in zip(self.terms, self._strengths() / len(self.rows), strict=True):
+            for axis in term.axes:
+                sizes[axis] += strength / len(term.axes)
+        if faint := faint_pairs(self._margins, sizes, self._pairs, most, self.noise, len(self.rows)):
+            self.terms += faint
+            self._tune()
+            least = _LEAST_FAINT * self.noise if self._evidence_for_faint_pairs() > _FAINT_EVIDENCE else np.inf
+            judged = zip(self.terms, self._strengths(), strict=True)
+            self.terms = [term for term, strength in judged if not term.faint or strength > least]
+            self._tune()
+
+    def _evidence_for_faint_pairs(self) -> float:
+        kept = np.r_[: 1 + sum(len(term.columns) for term in self.terms if not term.faint), -1]
+        without = Posterior(self.current.products[np.ix_(kept, kept)], self.current.ratios[kept[:-1]])
+        return self.current.log_evidence(self._df) - without.log_evidence(self._df)
 
     def _drop_weak_pairs(self) -> None:
         judged = zip(self.terms, self._strengths(), by_term(self.terms, self.current.edf), strict=True)
@@ -112,11 +138,8 @@ class Search:
     def _tune(self) -> None:
         choose_columns(self.terms, self.noise / len(self.rows))
         self._cross_multiply()
-        shapes = sparse.block_diag([np.empty((0, 0)), *(term.shapes[term.columns] for term in self.terms)], "csr")
-        kinds = np.array([kind for term in self.terms for kind in term.kinds], int)
-        variances = np.concatenate([[], *(term.variances for term in self.terms)])
-        df = len(self.rows) - sum(levels.edf for levels in self.large[1:])
-        variances, self.noise = maximise_evidence(self._products(), df, shapes, kinds, variances, self.noise, _STEPS)
+        prior = prior_of(self.terms)
+        variances, self.noise = maximise_evidence(self._products(), self._df, prior, self.noise, _STEPS)
         for term, part in zip(self.terms, pieces(variances, [len(term.kinds) for term in self.terms]), strict=True):
             term.variances = part
         self.current = self.posterior()

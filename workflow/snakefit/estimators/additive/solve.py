@@ -26,6 +26,8 @@ class Solution:
     theta: Floats
     root: Floats
     fitted: Floats
+    # Standardised, limited, and times the roots of their weights.
+    residuals: Floats
     edf: float
 
 
@@ -51,10 +53,11 @@ def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
         table, sd = scale.sd * (table - values.mean()), scale.sd * values.std()
         effects.append(Effect((levels.axis,), table, no_columns, levels.edf, sd, levels.variances / mean_weight))
         fitted += values
+    left = (target - excess - fitted) * np.sqrt(rows.weights)
     # The model is of the mean, so what Huber's limit took off the residuals goes back into the intercept.
     fitted = scale.mean + scale.sd * (fitted + np.average(excess, weights=rows.weights))
     edf = posterior.edf.sum() + sum(levels.edf for levels in large)
-    return Solution(effects, scale.sd * theta, posterior.root / np.sqrt(mean_weight), fitted, edf)
+    return Solution(effects, scale.sd * theta, posterior.root / np.sqrt(mean_weight), fitted, left, edf)
 
 
 def _refined(search: Search, posterior: Posterior, rows: Rows, large: list[Levels], residuals: Floats) -> Floats:
