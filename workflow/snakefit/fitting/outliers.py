@@ -13,7 +13,7 @@ from snakefit.errors import SnakefitError
 from snakefit.fitting.factor import Factor
 from snakefit.fitting.problem import Problem
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import cooks_distance, row_squares, studentized
+from snakefit.linalg.influence import cooks_distance, row_squares, studentized, whiten
 
 
 @dataclass
@@ -40,29 +40,27 @@ def flag(
             f"the {rule.rule} rule needs leverages, which take too long with so many absorbed levels. Use `iqr`."
         )
     labels = [problem.labels(subset.partition) for subset in subsets]
+    # One fit's leverages bound the others'. Those of a design of dummies cost less than the bound would.
+    screens = len(judges) > 1 and not problem.absorbed and problem.sparse_rows is None
 
     def flag_block(part: Rows) -> list[Removed]:
         assert isinstance(part, slice)
         block = problem.weighted_block(part)
         x, found = block[:, columns], []
-        reach = _reach(x, judges[0].root)
+        reach = float(row_squares(whiten(x, judges[0].root)).max()) if screens else 1.0
         for judge, subset, cells in zip(judges, subsets, labels, strict=True):
             residuals = block[:, -1] - x @ judge.theta
             # Leverage costs far more than a residual, so it is found only for rows that could be flagged.
-            bound = 1.0 if problem.absorbed else judge.leverage_bound(judges[0], reach)
+            bound = judge.leverage_bound(judges[0], reach) if screens else 1.0
             suspects = np.flatnonzero(np.abs(residuals) > judge.smallest_flagged(bound))
             suspects = suspects[subset.holds(cells[part][suspects])]
-            leverage = row_squares(x[suspects] @ judge.root) + absorbed[part][suspects]
+            leverage = row_squares(whiten(x[suspects], judge.root)) + absorbed[part][suspects]
             statistics = judge.statistics(residuals[suspects], leverage)
             flagged = np.abs(statistics) > judge.cutoff
             found.append(Removed(suspects[flagged] + part.start, statistics[flagged]))
         return found
 
     return [Removed.join(list(parts)) for parts in zip(*problem.map(flag_block), strict=True)]
-
-
-def _reach(x: Floats, root: Floats) -> float:
-    return float(row_squares(x @ root).max())
 
 
 def bonferroni_cutoff(alpha: float, n: int, df: float) -> float:

@@ -35,11 +35,11 @@ class Contributions:
     def _owners(self) -> sparse.csr_array:
         """Each piece's share (columns) for each predictor (rows). That of I(a / b) is split evenly."""
         place = {name: index for index, name in enumerate(self.predictors)}
-        owners = sparse.dok_array((len(place), len(self._pieces)))
-        for column, piece in enumerate(self._pieces):
-            for name in (names := self._design.features[piece[0][0]].expr.columns):
-                owners[place[name], column] = 1 / len(names)
-        return owners.tocsr()
+        owners = [self._design.features[piece[0][0]].expr.columns for piece in self._pieces]
+        counts = np.array([len(names) for names in owners], int)
+        rows = np.array([place[name] for names in owners for name in names], int)
+        columns = np.repeat(np.arange(len(owners)), counts)
+        return sparse.csr_array((1 / counts[columns], (rows, columns)), (len(place), len(owners)))
 
     def _values(self, read: Reader, n_rows: int, known: dict[int, np.ndarray]) -> Floats:
         values = np.empty((n_rows, len(self._pieces)), order="F")

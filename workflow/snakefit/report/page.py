@@ -52,7 +52,7 @@ def notebook_card(overview: Overview) -> str:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -63,7 +63,17 @@ def _template(name: str) -> jinja2.Template:
     environment.filters |= {"with_code": _with_code, "shortened": shortened, "counted": counted}
     tables = {"checks": checks, "model": model, "questions": questions, "ranking": ranking, "rows": rows}
     environment.globals |= {"describe": describe, "show": rounding, "tables": tables, "worked_tables": worked_tables}
-    return environment.get_template(name)
+    return environment
+
+
+def _template(name: str) -> jinja2.Template:
+    return _environment().get_template(name)
+
+
+def warm_up() -> None:
+    """Compile the templates, for a process whose forks will render."""
+    for name in _environment().list_templates(["html"]):
+        _template(name)
 
 
 def _with_code(text: str) -> Markup:
