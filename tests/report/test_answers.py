@@ -25,6 +25,7 @@ datasets:
   groups: {path: t.csv, validation: {folds: 7, group: g}}
   curved: {path: t.csv, validation: {folds: 3}}
   one_row: {path: t.csv, sample: 1}
+  people: {path: people.csv, categorical: [person], validation: {folds: 3}}
   wide: {path: wide.csv, validation: {folds: 2}}
 experiments:
   useless: {dataset: noise, formula: c ~ w + day + g}
@@ -40,6 +41,7 @@ experiments:
     hypotheses: {idle: c = 0, flat: b = 0}
     compare: {levels: g}
   smooth: {dataset: curved, formula: bowl ~ a + b, method: additive}
+  personal: {dataset: people, formula: y ~ person, method: additive}
   spoilt: {dataset: curved, formula: spiked ~ a + b}
   cancelling: {dataset: curved, formula: gap ~ a + twin}
   upper: {dataset: curved, formula: y ~ a + b, method: quantile, quantile: 0.9}
@@ -56,6 +58,8 @@ def study(tmp_path_factory, run_study):
     folder = tmp_path_factory.mktemp("answers")
     FRAME.to_csv(folder / "t.csv", index=False)
     pd.DataFrame(np.random.default_rng(0).integers(0, 99, (450, 200))).add_prefix("x").to_csv(folder / "wide.csv")
+    person = np.arange(400) % 80
+    pd.DataFrame({"person": person, "y": np.sin(person**2) + np.sin(np.arange(400)) / 5}).to_csv(folder / "people.csv")
     run_study(folder, CONFIG)
     manifest = msgspec.json.decode((folder / "results/manifest.json").read_bytes(), type=Manifest)
     return StudyOverview.read(manifest, folder / "results")
@@ -101,6 +105,20 @@ def test_a_reading_tells_close_places_apart_and_says_what_gaps_do():
     ).groups()
     assert [float(low), float(high)] == pytest.approx([122.399, 122.377], abs=0.003)
     assert float(drop) == pytest.approx(20.5, abs=1)
+
+
+def test_a_predictor_is_read_by_all_of_its_terms():
+    days = pd.Series(pd.date_range("2024-01-01", periods=len(FRAME)))
+    frame = FRAME.assign(sold=days, y=3 * (days.dt.day_of_week == 6) + np.log(FRAME["w"]) + FRAME["c"] / 10)
+    study = snakefit.fit(frame, "y ~ log(w) + weekday(sold)", method="additive", validation={"folds": 2})
+    text = " ".join(repr(study).split())
+    assert re.search(r"By weekday\(sold\), [23]\.\d+ higher for Sun", text) and "as log(w) goes from" in text
+
+
+def test_a_score_on_known_people_is_not_promised_for_new_ones(answers):
+    (known,), trust = [answer for answer in answers.values() if answer.model.plan.name == "personal"], "person is new"
+    assert trust in " ".join(known.trust)
+    assert not any(trust in " ".join(answer.trust) for answer in answers.values() if answer is not known)
 
 
 def test_a_slope_in_a_date_is_per_day_and_a_level_is_named():

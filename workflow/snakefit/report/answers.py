@@ -28,6 +28,8 @@ _NAMED, _LEAST_SHARE = 3, 0.01
 _UNEVEN = 2
 # A predictor's part can only spread this much wider than the target does if another's takes it back.
 _CANCELLED = 1.2
+# In degrees of freedom. A category with more is a list of people or places, which new rows may well not be on.
+_MANY_LEVELS = 50
 
 
 class Step(NamedTuple):
@@ -74,7 +76,8 @@ def prediction_answer(contest: Contest, study: StudyOverview) -> Answer:
     model = study.experiments[best.experiment]
     verb = "predicts" if len(contest.ranked) == 1 else "is best, and predicts"
     error = "typical error" if contest.quantile is None else contest.measure
-    trust = [_rivals(contest), *_unranked(contest), _coverage(model), *rows_used(model, study)]
+    trust = [_rivals(contest), *_unranked(contest), _known_levels(model, study), _coverage(model)]
+    trust += rows_used(model, study)
     several = len(model.ranked_predictors) >= _NAMED
     return Answer(
         subject,
@@ -133,6 +136,20 @@ def _against_the_mean(contest: Contest, study: StudyOverview) -> Iterator[str]:
         yield f"The mean of the past has an RMSE of {baseline}."
     else:
         yield f"The mean alone has an RMSE of {baseline}, so the model explains {percent(best.r2)} of the variation."
+
+
+def _known_levels(model: Overview, study: StudyOverview) -> str:
+    """Shuffled folds score a model that has learnt each person or place on those same ones."""
+    folds = study.manifest.datasets[model.plan.dataset].validation
+    learnt = (row for row in model.rows("terms") if row.kind == "levels" and row.edf > _MANY_LEVELS)
+    if folds.group or folds.time or not (term := next(learnt, None)):
+        return ""
+    column = model.predictor_of(term.first)
+    name = model.labels.name(column)
+    return (
+        f"It has learnt the values of {name} one by one, so expect larger errors where {name} is new. "
+        f"To measure those, set `validation.group` to `{column}`."
+    )
 
 
 def _unranked(contest: Contest) -> Iterator[str]:
