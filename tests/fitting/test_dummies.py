@@ -9,12 +9,16 @@ from support import simulated
 
 FRAME = simulated(n=900).assign(unit=lambda rows: np.maximum(rows.index % 200, rows.index > 0))
 FRAME["level"], FRAME["nearly"] = np.sin(FRAME.unit), FRAME.a + 1e-7 * FRAME.c
+FRAME["gappy"] = FRAME.a.mask(FRAME.index % 7 == 0)
 
 
-@pytest.mark.parametrize("terms", ["a + g", "level + a", "a + nearly"])
-def test_sparse_rows_give_what_dense_ones_do(terms, monkeypatch):
+@pytest.mark.parametrize(
+    "terms, keys",
+    [("a + g", {"outliers": "cooks"}), ("level + a", {}), ("a + nearly", {}), ("gappy + g", {"impute": True})],
+)
+def test_sparse_rows_give_what_dense_ones_do(terms, keys, monkeypatch):
     def tables():
-        study = snakefit.fit(FRAME, f"y ~ {terms} + C(unit)", weights="w", validation={"folds": 4})
+        study = snakefit.fit(FRAME, f"y ~ {terms} + C(unit)", weights="w", validation={"folds": 4}, **keys)
         sparse = study._results.variants[0].problem.sparse_rows is not None
         found = [study.coefficients[["estimate", "std_error"]], study.folds["mse"], study.observations["leverage"]]
         return (

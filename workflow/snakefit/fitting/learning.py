@@ -2,6 +2,7 @@
 
 import msgspec
 import numpy as np
+from scipy import sparse
 
 from snakefit.arrays import Floats, Integers
 from snakefit.data import expressions
@@ -40,7 +41,7 @@ class Learner:
         return [name for name in self.placed.design.gaps if name in self.placed.design.fills]
 
     @cached_property
-    def _incomplete(self) -> Integers:
+    def incomplete(self) -> Integers:
         read, incomplete = self.placed.reader(), np.zeros(self.placed.n, bool)
         for name in self._filled:
             incomplete |= is_missing(read(name))
@@ -69,9 +70,11 @@ class Learner:
         """A learnt problem's factor. Rows without gaps are the same in every training set, and are factored once."""
         if self.changes_all_rows:
             return problem.factor_of(problem.weighted_block, problem.positions(subset))
+        if (found := problem.from_sparse_rows(subset)) is not None:
+            return found
         if subset.partition not in self._complete_cells:
-            self._complete_cells[subset.partition] = self.placed.cells_without(subset.partition, self._incomplete)
-        filled = self._incomplete[subset.holds(problem.labels(subset.partition)[self._incomplete])]
+            self._complete_cells[subset.partition] = self.placed.cells_without(subset.partition, self.incomplete)
+        filled = self.incomplete[subset.holds(problem.labels(subset.partition)[self.incomplete])]
         return problem.merged_with(self._complete_cells[subset.partition], subset, filled)
 
 
@@ -80,14 +83,20 @@ class LearntProblem(Problem):
         # The rows are the placed problem's, and so is all that it remembers about them.
         vars(self).update(vars(learner.placed))
         self._learner, self.design = learner, design
+        for name in ("_sparse", "sparse_rows"):
+            vars(self).pop(name, None)
         self.holds_rows &= design is learner.placed.design
-        self._sparse = self.sparse_rows = None
         if design.absorbed:
             self.absorbed = AbsorbedEffects(design.absorbed, self, kept, lambda part: self.block(part)[:, 1:])
 
     @cached_property
     def _held(self) -> Floats:
         return self._learner.placed._held
+
+    @cached_property
+    def _sparse(self) -> sparse.csr_array | None:
+        rows = None if self._learner.changes_all_rows else self._learner.placed._sparse
+        return None if rows is None else self.rebuilt(rows, self._learner.incomplete)
 
     def merged(self, subset: Subset) -> Floats:
         return self._learner.merged(self, subset)

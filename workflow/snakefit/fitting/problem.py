@@ -186,18 +186,18 @@ class Problem(UsedRows):
         """The factor of a subset's rows. Small ones are kept for the other variants."""
         if subset in self._merged:
             return self._merged[subset]
-        found = None if self.sparse_rows is None else self.from_sparse_rows(self.positions(subset))
+        found = self.from_sparse_rows(subset)
         if found is None:
             found = self.cells(subset.partition).merged(subset)
         if (len(self._merged) + 1) * found.size < 4 * BLOCK_CELLS:
             self._merged[subset] = found
         return found
 
-    def from_sparse_rows(self, positions: Rows) -> Floats | None:
+    def from_sparse_rows(self, which: Subset | Rows) -> Floats | None:
         """The factor of some rows, if they are held as a sparse matrix and that gives it exactly."""
         if self.sparse_rows is None:
             return None
-        rows = self.sparse_rows[positions]
+        rows = self.sparse_rows[self.positions(which) if isinstance(which, Subset) else which]
         return rows.toarray() if rows.shape[0] <= 2 * self.width else sparse_factor(rows)
 
     def merged_with(self, cells: Cells, subset: Subset, positions: Integers) -> Floats:

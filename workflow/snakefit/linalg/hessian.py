@@ -30,9 +30,11 @@ class Hessian:
     def __init__(self, columns: Floats) -> None:
         self._columns, self._rows = columns, columns.shape[1]
         self._updated = _UpdatedInverse(columns)
-        # Cross-products are formed only for the columns that have been active, each in its slot.
+        # Of many columns, cross-products are formed only for those that have been active, each in its slot.
         self._slots = np.full(len(columns), -1)
         self._slotted, self._products, self._used = np.empty((0, self._rows)), np.empty((0, 0)), 0
+        if len(columns) <= _FEW_COLUMNS:
+            self._reserve(np.arange(len(columns)))
 
     def inverse(self, active: Integers, l2: Floats) -> Inverse:
         if len(active) > _FEW_COLUMNS and not l2.any() and (found := self._updated.on(active)):
