@@ -249,3 +249,19 @@ def test_a_number_that_is_a_label_gets_an_effect_for_each_value(spread, terms):
     assert error(study, known, known.y) < 0.37
     found = study.predict(strangers)
     assert strangers.y.between(found.pi_low, found.pi_high).mean() > 0.92
+
+
+def test_levels_that_fix_the_target_leave_the_other_predictors_a_say_in_new_ones():
+    def households(seed):
+        """Members share an income, which what each one spends hints at. Many are alone."""
+        random = np.random.default_rng(seed)
+        home, income = random.integers(300, size=500), random.standard_normal(300)
+        spent = income[home] + random.standard_normal(500)
+        return pd.DataFrame({"home": [f"{seed}-{each}" for each in home], "spent": spent, "y": income[home]})
+
+    study, new = fit(households(0)), households(1)
+    # The best line in `spent` leaves 0.71, and the mean 1.
+    assert error(study, new, new.y) < 0.85
+    assert error(study, households(0), households(0).y) < 0.15
+    found = study.predict(new)
+    assert new.y.between(found.pi_low, found.pi_high).mean() > 0.91

@@ -1,5 +1,7 @@
 """A linear model that builds its own basis: curves, shrunken levels and a few pairs, all tuned by the evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from snakefit.arrays import Integers
@@ -38,20 +40,19 @@ class Additive(Estimator):
         axes = [learn_axis(feature, read, most_knots) for feature in training.design.features]
         y = numbers(typed.expr, read)
         low, high = plausible_range(*np.unique(y, return_counts=True))
-        rows = Rows(problem.reader, positions, axes, np.clip(y, low, high), weights / weights.mean())
+        rows = Rows(problem.reader, positions, axes, np.clip(y, low, high), weights / weights.mean(), len(positions))
 
         search = self._search(rows, fixed_scale=typed.expr.kind != "column")
         found = solve(search, rows, weights.mean())
         if codes := hidden_codes(axes, read, found.residuals):
-            axes += [learn_axis(code, read, most_knots) for code in codes]
-            rows = Rows(problem.reader, positions, axes, rows.target, rows.weights)
+            rows = replace(rows, axes=[*axes, *(learn_axis(code, read, most_knots) for code in codes)])
             search = self._search(rows, fixed_scale=typed.expr.kind != "column")
             found = solve(search, rows, weights.mean())
 
         target = search.scale.target(typed, low, high)
         left = numbers(target.expr, read)
         bounds = float(left.min()), float(left.max())
-        basis = LearntBasis(target, axes, found.effects, float(found.fitted.mean()), bounds)
+        basis = LearntBasis(target, rows.axes, found.effects, float(found.fitted.mean()), bounds)
         rss = weights @ (left - np.clip(found.fitted, *bounds)) ** 2
         return Fit(found.theta, found.root, len(rows), rss, found.edf, np.nan, basis=basis)
 

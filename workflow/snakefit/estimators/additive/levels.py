@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
-from snakefit.design.axes import Axis
 from snakefit.design.features import Category
 from snakefit.estimators.additive.rows import Rows
 from snakefit.linalg.evidence import LEAST_VARIANCE
@@ -15,19 +14,25 @@ from snakefit.parallel import cached_property
 _MOST_LEVELS = 500
 # One with no more levels than this always gets columns.
 _FEW_LEVELS = 20
+# One gets none if this share of new rows will have a new level.
+_OFTEN_NEW = 0.05
+# Levels that explain all but everything would leave the other predictors nothing to say about a new level.
+# So their variance is at most this many times the noise's, over the share of rows with new levels.
+_MOST_RATIO = 1.5
 # Rounds of backfitting when there are several such categories, and updates of a variance in each tuning.
 _SWEEPS = 10
 _STEPS = 20
 
 
-def large_categories(axes: list[Axis]) -> list[int]:
+def large_categories(rows: Rows) -> list[int]:
     """The largest first."""
-    counts = {i: np.count_nonzero(axis.shares) for i, axis in enumerate(axes) if isinstance(axis.feature, Category)}
-    return [
-        index
-        for index, count in sorted(counts.items(), key=lambda item: -item[1])
-        if count > _FEW_LEVELS and sum(other for other in counts.values() if other <= count) > _MOST_LEVELS
-    ]
+    counts = {i: np.count_nonzero(a.shares) for i, a in enumerate(rows.axes) if isinstance(a.feature, Category)}
+
+    def is_large(axis: int) -> bool:
+        up_to_it = sum(count for count in counts.values() if count <= counts[axis])
+        return counts[axis] > _FEW_LEVELS and (up_to_it > _MOST_LEVELS or rows.new_level_rate(axis) > _OFTEN_NEW)
+
+    return sorted(filter(is_large, counts), key=lambda axis: -counts[axis])
 
 
 @dataclass
@@ -39,11 +44,12 @@ class Levels:
     codes: Integers
     weights: Floats
     ratio: float
+    new_level_rate: float
 
     @classmethod
     def of(cls, rows: Rows, axis: int, ratio: float = 0.3) -> "Levels":
         codes = rows.axes[axis].place(rows.reader(rows.positions)).lower
-        return cls(axis, rows.axes[axis].size, codes, rows.weights, ratio)
+        return cls(axis, rows.axes[axis].size, codes, rows.weights, ratio, rows.new_level_rate(axis))
 
     @cached_property
     def totals(self) -> Floats:
@@ -67,6 +73,8 @@ class Levels:
             effects = self.effects(residuals)
             noise = self.weights @ (residuals - effects[self.codes]) ** 2 / max(df - self.edf, 1)
             self.ratio = (effects @ effects / self.edf + LEAST_VARIANCE) / (noise + LEAST_VARIANCE)
+            if self.new_level_rate:
+                self.ratio = min(self.ratio, _MOST_RATIO / self.new_level_rate)
 
 
 def backfit(categories: list[Levels], residuals: Floats) -> tuple[list[Floats], Floats]:

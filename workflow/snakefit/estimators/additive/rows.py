@@ -1,7 +1,7 @@
 """Passes over training rows, a block at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,12 +26,18 @@ class Rows:
     axes: list[Axis]
     target: Floats
     weights: Floats
+    # How many rows the axes were learnt from, of which these may be a sample.
+    n_training: int
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def subset(self, chosen: Integers) -> "Rows":
-        return Rows(self.reader, self.positions[chosen], self.axes, self.target[chosen], self.weights[chosen])
+        return replace(self, positions=self.positions[chosen], target=self.target[chosen], weights=self.weights[chosen])
+
+    def new_level_rate(self, axis: int) -> float:
+        """Good and Turing's estimate for new rows: the share of training rows that are alone in their level."""
+        return float(np.count_nonzero(np.round(self.axes[axis].shares * self.n_training) == 1) / self.n_training)
 
     @cached_property
     def _kept(self) -> dict[int, list[Place]]:

@@ -43,7 +43,7 @@ class Search:
 
     def __init__(self, rows: Rows, scales: list[Scale]) -> None:
         self.rows, self._scales, self.scale = rows, scales, scales[0]
-        large = large_categories(rows.axes)
+        large = large_categories(rows)
         self.large = [Levels.of(rows, axis) for axis in large]
         self._margins = {
             index: margin_of(axis)

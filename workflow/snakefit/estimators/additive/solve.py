@@ -11,7 +11,7 @@ from snakefit.design.learnt import Effect
 from snakefit.estimators.additive.levels import Levels, backfit
 from snakefit.estimators.additive.rows import Rows, by_term
 from snakefit.estimators.additive.search import Search, limited
-from snakefit.linalg.evidence import Posterior
+from snakefit.linalg.evidence import LEAST_VARIANCE, Posterior
 
 # The solve ends when what it could still gain is this share of the error that the noise causes in the fit.
 _SOLVED = 0.1
@@ -44,10 +44,8 @@ def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
     effects, edfs = [], by_term(terms, posterior.edf)
     for term, part, edf, mean, sd in zip(terms, by_term(terms, theta), edfs, means, sds, strict=True):
         if len(part):
-            effect = Effect(term.axes, scale.sd * (term.table(part) - mean), term.functions, edf.sum(), scale.sd * sd)
-            if len(term.axes) == 1:
-                effect.variances = _unknown_nodes(rows.axes[term.axes[0]]) * sd**2 / (search.noise * mean_weight)
-            effects.append(effect)
+            table = scale.sd * (term.table(part) - mean)
+            effects.append(Effect(term.axes, table, term.functions, edf.sum(), scale.sd * sd))
     for levels, table in zip(large, backfit(large, target - excess - fitted)[0], strict=True):
         values, no_columns = table[levels.codes], [np.empty((levels.size, 0))]
         table, sd = scale.sd * (table - values.mean()), scale.sd * values.std()
@@ -57,6 +55,11 @@ def solve(search: Search, rows: Rows, mean_weight: float) -> Solution:
     # The model is of the mean, so what Huber's limit took off the residuals goes back into the intercept.
     fitted = scale.mean + scale.sd * (fitted + np.average(excess, weights=rows.weights))
     edf = posterior.edf.sum() + sum(levels.edf for levels in large)
+    noise = scale.sd**2 * mean_weight * max(left @ left / max(len(rows) - edf, 1), LEAST_VARIANCE)
+    for effect in effects:
+        if len(effect.axes) == 1:
+            unknown = _unknown_nodes(rows.axes[effect.axes[0]]) * effect.sd**2 / noise
+            effect.variances = unknown if effect.variances is None else np.maximum(unknown, effect.variances)
     return Solution(effects, scale.sd * theta, posterior.root / np.sqrt(mean_weight), fitted, left, edf)
 
 
