@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from snakefit.linalg.penalized import Penalized
+from snakefit.linalg.ridge import Spectrum
 from support import howell, quick
 
 
@@ -54,3 +55,11 @@ def test_a_screened_wide_path_is_optimal(share):
     )
     y = x[:, ::400].sum(axis=1) + random.standard_normal(110)
     assert worst_violation(x, y, share, np.geomspace(1, 1e-3, 40)) < 1e-9
+
+
+def test_ridge_on_many_columns_solves_its_normal_equations():
+    random = np.random.default_rng(0)
+    x, y, factors = random.normal(size=(260, 230)), random.normal(size=260), random.uniform(0.5, 2, 230)
+    x[:, 7] = 0
+    found = Spectrum(x, y, factors).solutions(np.array([0.3]))[:, 0]
+    np.testing.assert_allclose(found, np.linalg.solve(x.T @ x + 0.3 * np.diag(factors), y @ x), atol=1e-10)

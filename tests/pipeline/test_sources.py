@@ -72,7 +72,7 @@ def test_the_snakefile_imports_no_numerical_library_but_numpy():
 def test_all_that_is_preloaded_exists_and_warms_up():
     # The worker would pass over a failure, and every job would be slower.
     modules = [importlib.import_module(name) for name in launcher.PRELOAD]
-    assert [module.warm_up() for module in modules if hasattr(module, "warm_up")] == [None, None]
+    assert [module.warm_up() for module in modules if hasattr(module, "warm_up")] == [None] * 3
 
 
 def test_exactly_what_is_imported_is_declared():

@@ -70,7 +70,7 @@ rule cross_validate:
         "<results>/logs/cross_validate/{experiment}.log",
     conda:
         "../../environment.yml"
-    threads: demands.threads
+    threads: demands.threads_for_folds
     resources:
         mem_mb=demands.mem_mb,
     run:

@@ -61,18 +61,20 @@ def serial_blas() -> AbstractContextManager[object]:
     return _controller().limit(limits=1, user_api="blas")
 
 
-def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], doing: str = "") -> Iterator[Result]:
+def ordered_map(
+    function: Callable[[Item], Result], items: Sequence[Item], doing: str = "", most_threads: int | None = None
+) -> Iterator[Result]:
     """Like `map`, with only a few results waiting at a time. Slow work that names what it is `doing` is logged."""
     reported = time.monotonic()
-    for done, result in enumerate(_results(function, items), 1):
+    threads = min(thread_count(), most_threads or len(items), len(items))
+    for done, result in enumerate(_results(function, items, threads), 1):
         yield result
         if doing and time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
             _logger.info("%s: %d of %d", doing, done, len(items))
 
 
-def _results(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    threads = min(thread_count(), len(items))
+def _results(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
     if threads < 2 or threading.current_thread().name.startswith(_WORKER):
         yield from map(function, items)
         return

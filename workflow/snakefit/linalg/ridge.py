@@ -10,6 +10,8 @@ from snakefit.arrays import Floats
 _ROUNDING, _LEAST_VARIANCE = 1e-14, 1e-32
 # How far below the smallest squared singular value λ is sought.
 _DEPTH, _SATURATED_DEPTH = 1e-24, 1e-6
+# Eigenvectors of cross-products take a third of an SVD's time, and lose as many digits as the eigenvalues span.
+_MANY_COLUMNS, _MOST_SPREAD = 200, 1e6
 
 
 class Spectrum:
@@ -19,11 +21,12 @@ class Spectrum:
         self._units = np.sqrt(factors)
         scaled = x / self._units
         # Small singular values stay accurate when the long columns come first.
-        order = np.argsort(-np.linalg.norm(scaled, axis=0), kind="stable")
-        left, values, right = np.linalg.svd(scaled[:, order], full_matrices=False)
-        directions = right.T[np.argsort(order)]
-        real = values > _ROUNDING * (np.linalg.norm(scaled, axis=0) @ np.abs(directions))
-        real[np.count_nonzero(np.any(x, axis=0)) :] = False
+        sizes = np.linalg.norm(scaled, axis=0)
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        left, values, right = _svd(scaled[:, order])
+        directions = np.zeros((len(sizes), len(values)))
+        directions[order] = right.T
+        real = values > _ROUNDING * (sizes @ np.abs(directions))
         self.values, self.directions = values[real], directions[:, real]
         self.effects = y @ left[:, real]
         self.rss = float(np.sum((y - left[:, real] @ self.effects) ** 2))
@@ -39,6 +42,15 @@ class Spectrum:
     def root(self, penalty: float) -> Floats:
         """A square root of (xᵀx + λ·factors)⁻¹, on the directions that the data show."""
         return self.directions / np.sqrt(self.values**2 + penalty) / self._units[:, None]
+
+
+def _svd(x: Floats) -> tuple[Floats, Floats, Floats]:
+    if len(x) >= x.shape[1] > _MANY_COLUMNS:
+        squares, vectors = np.linalg.eigh(x.T @ x)
+        if squares[-1] < _MOST_SPREAD * squares[0]:
+            values, vectors = np.sqrt(squares[::-1]), np.ascontiguousarray(vectors[:, ::-1])
+            return x @ vectors / values, values, vectors.T
+    return np.linalg.svd(x, full_matrices=False)
 
 
 @dataclass

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from snakefit.config.methods import OWN_BASIS, takes
 from snakefit.pipeline.pipeline import Pipeline
 
 MOST_THREADS = 4
@@ -20,6 +21,12 @@ class Demands:
         if size >= 500:
             return MOST_THREADS
         return 2 if size >= 20 or self._of_job(wildcards) >= _WIDE_MEGABYTES else 1
+
+    def threads_for_folds(self, wildcards: Any) -> int:
+        """A method that learns its own basis searches anew in each fold, which takes long however small the file."""
+        variants = self.pipeline.plan.experiments[wildcards.get("experiment")].variants
+        searches = any(takes(variant.settings.method, OWN_BASIS) for variant in variants)
+        return MOST_THREADS if searches else self.threads(wildcards)
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
         return attempt * round(1000 + 1.5 * self._of_data(wildcards) + self._of_job(wildcards))

@@ -1,23 +1,34 @@
-"""The memory that an experiment's factors will take, known before any is computed."""
+"""The memory that an experiment's matrices will take, known before any is computed."""
 
 from snakefit.validation.grid_search import GridSearch
+from snakefit.validation.variant import Variant
 
-# Fitted to the peak memory of jobs with 1,000 to 4,000 columns: how many copies of the folds' factors are held while
-# they are stored or loaded, and how many matrices as large as the final factor while a fit is solved and checked.
+# Fitted to the peak memory of jobs with 2,000 to 9,500 columns: how many copies of the folds' factors are held, and how
+# many matrices as large as the final factor while fits are solved and checked.
 _COPIES_OF_FOLDS = 3
-_WORKING_MATRICES = 11
+_FOR_PLAIN_LEAST_SQUARES, _FOR_LEAST_SQUARES, _FOR_OTHERS = 6, 12, 24
 # With fewer cells than this in the folds' factors, it is not worth a pass over the rows to see if they are needed.
 _WORTH_ASKING = 1 << 24
 
 
 def megabytes(experiment: GridSearch) -> int:
     width = max(len(setup.design.names) for setup in experiment.setups().values())
-    rows, validation = len(experiment.folds.rows), experiment.folds.validation
+    rows, validation, variants = len(experiment.folds.rows), experiment.folds.validation, experiment.variants
     in_folds = validation.repeats * min(rows, validation.folds * width)
-    if width * in_folds > _WORTH_ASKING and all(
-        variant.problem.sparse_rows is not None for variant in experiment.variants
-    ):
-        # A design that is mostly dummies is held as its rows, and its folds have no factors.
+    if width * in_folds > _WORTH_ASKING and all(map(_stays_sparse, variants)):
         in_folds = 0
-    in_fits = (_WORKING_MATRICES + len(experiment.plan.variants)) * min(rows, width)
+    in_fits = (max(map(_working_matrices, variants)) + len(variants)) * min(rows, width)
     return round(8 * width * (_COPIES_OF_FOLDS * in_folds + in_fits) / 1e6)
+
+
+def _stays_sparse(variant: Variant) -> bool:
+    """A design that is mostly dummies is held as its rows, and its folds have no factors."""
+    return not variant.sets.columns.learner.changes_all_rows and variant.sets.problem.sparse_rows is not None
+
+
+def _working_matrices(variant: Variant) -> int:
+    if not variant.estimator.least_squares:
+        return _FOR_OTHERS
+    settings = variant.settings
+    plain = settings.errors == "classical" and settings.outlier_rule.rule == "keep" and not settings.imputes
+    return _FOR_PLAIN_LEAST_SQUARES if plain else _FOR_LEAST_SQUARES

@@ -22,6 +22,8 @@ _LEVEL = 1e-7
 _NOISE_SHARE = 0.01
 # Threads only get in each other's way on smaller factors.
 _THREADED_CELLS = 50_000
+# Each fit holds a dozen matrices as large as its factor, and `memory` allows for two large fits at a time.
+_LARGE_CELLS, _LARGE_AT_ONCE = 4_000_000, 2
 _MANY_ROWS = 20_000
 _FIRST_LAMBDAS, _STEPS_PAST_BEST = 32, 5
 
@@ -138,7 +140,13 @@ class Tuner:
         ):
             for partition in dict.fromkeys(train.partition for train in trains):
                 self._sets.problem.cells(partition)
-        return ordered_map(function, items, "training sets")
+        return ordered_map(function, items, "training sets", _LARGE_AT_ONCE if self._cells > _LARGE_CELLS else None)
+
+    @property
+    def _cells(self) -> int:
+        """Of a training set's factor."""
+        problem = self._sets.problem
+        return min(problem.n, problem.width) * problem.width
 
     @property
     def _threaded(self) -> bool:
@@ -146,7 +154,7 @@ class Tuner:
         by_row = bool(problem.design.target.steps) or self._sets.columns.learner.learns
         if by_row and problem.n > _MANY_ROWS:
             return True
-        return self._estimator.learns_basis or min(problem.n, problem.width) * problem.width > _THREADED_CELLS
+        return self._estimator.learns_basis or self._cells > _THREADED_CELLS
 
     def _score(self, splits: list[Split], lambdas: list[float], common: bool) -> Score:
         errors = [[self._errors[split, common][value] for value in lambdas] for split in splits]

@@ -39,7 +39,9 @@ def key_name(key: str) -> str:
 
 
 def predictor_axis(overview: Overview, predictor: Sweep) -> Axis:
-    return Axis(overview.labels(predictor.name), "date" if predictor.dated else "linear")
+    return Axis(
+        overview.labels(predictor.name), "date" if predictor.dated else "integer" if predictor.whole else "linear"
+    )
 
 
 def points(scatter: Scatter, label: str = "") -> Mark:

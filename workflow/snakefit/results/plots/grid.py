@@ -48,7 +48,8 @@ class ReferenceGrid:
             # Quantiles put points where a skewed predictor's curve bends.
             even = np.linspace(np.nanmin(whole), np.nanmax(whole), _EVEN_POINTS)
             uneven = np.quantile(known[:: 1 + len(known) // _TYPICAL_SAMPLE], np.linspace(0, 1, _QUANTILE_POINTS))
-            return Sweep(name, np.union1d(even, uneven), dated=self._columns[name].kind == "date")
+            dated = self._columns[name].kind == "date"
+            return Sweep(name, np.union1d(even, uneven), dated=dated, whole=bool(np.all(known == np.round(known))))
         distinct, counts = np.unique(known, return_counts=True)
         distinct = np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
         return Sweep(name, distinct, levels=self._labels(name, values, distinct), level_count=len(counts))

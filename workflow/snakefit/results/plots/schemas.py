@@ -30,6 +30,8 @@ class Sweep(Struct):
     name: str
     values: Floats
     dated: bool = False
+    # Whether the column holds only whole numbers, such as years.
+    whole: bool = False
     levels: list[str] = []
     level_count: int = 0
 
