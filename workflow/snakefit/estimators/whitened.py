@@ -26,7 +26,7 @@ def whitened_columns(training: Training, root: Floats, multipliers: Floats | Non
         x = whiten(training.weighted_block(rows)[0], root)
         return x if multipliers is None else x * multipliers[rows, None]
 
-    return Columns(read, np.flatnonzero(training.fitted), root.shape[1])
+    return Columns(read, np.flatnonzero(training.fitted).astype(np.int32), root.shape[1])
 
 
 def weighted_target(training: Training) -> Floats:

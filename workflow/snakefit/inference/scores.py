@@ -36,6 +36,8 @@ class Scores:
         return self._by_position(weighted_target(self.training)) - self._sparse @ self.fit.theta
 
     def _by_position(self, values: Floats) -> Floats:
+        if self.training.kept is None:
+            return values
         spread = np.zeros(self.training.problem.n)
         spread[self.training.kept_rows] = values
         return spread

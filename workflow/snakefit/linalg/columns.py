@@ -39,7 +39,7 @@ class Columns:
         self._parts.append(slice(self.n, self.n + len(rows)))
         self.n += len(rows)
 
-    def _map(self, function: Callable[[Floats, slice], Result]) -> Iterator[Result]:
+    def map(self, function: Callable[[Floats, slice], Result]) -> Iterator[Result]:
         return ordered_map(lambda part: function(self._block(part), part), self._parts)
 
     def _block(self, part: slice) -> Floats:
@@ -56,29 +56,30 @@ class Columns:
             product = block.T if matrix is None else matrix @ block.T
             return (block.T * product).sum(axis=0) if self.is_sparse else np.einsum("ji,ji->i", block.T, product)
 
-        return np.concatenate(list(self._map(of_block)))
+        return np.concatenate(list(self.map(of_block)))
 
     def times(self, theta: Floats) -> Floats:
         """xθ"""
-        return np.concatenate(list(self._map(lambda block, _: block @ theta)))
+        return np.concatenate(list(self.map(lambda block, _: block @ theta)))
 
     def sums(self, values: Floats) -> Floats:
         """xᵀv"""
-        return sum(self._map(lambda block, part: values[part] @ block), np.zeros(self.width))
+        return sum(self.map(lambda block, part: values[part] @ block), np.zeros(self.width))
 
     def products(self, weights: Floats) -> Floats:
         """xᵀWx, at the cost of the rows whose weight is not zero."""
+        pieces = self.map(lambda block, part: weighted_products(block, weights[part]))
+        return sum(pieces, np.zeros((self.width, self.width)))
 
-        def of_block(block: Floats, part: slice) -> Floats:
-            if self.is_sparse:
-                return sparse.csr_array(block.T @ (block * weights[part, None])).toarray()
-            roots = np.sqrt(weights[part])
-            if 2 * len(used := np.flatnonzero(roots > 0)) < len(roots):
-                block, roots = block.T.take(used, axis=1).T, roots[used]
-            scaled = block * roots[:, None]
-            return scaled.T @ scaled
 
-        return sum(self._map(of_block), np.zeros((self.width, self.width)))
+def weighted_products(block: Floats, weights: Floats) -> Floats:
+    if sparse.issparse(block):
+        return sparse.csr_array(block.T @ (block * weights[:, None])).toarray()
+    roots = np.sqrt(weights)
+    if 2 * len(used := np.flatnonzero(roots > 0)) < len(roots):
+        block, roots = block.T.take(used, axis=1).T, roots[used]
+    scaled = block * roots[:, None]
+    return scaled.T @ scaled
 
 
 def damped_solver(products: Floats) -> Callable[[Floats], Floats]:
