@@ -1,4 +1,4 @@
-"""Time each feature through the Python API and through Snakemake, at a usual size and at ten times that."""
+"""Time each feature through the Python API and through the command, at a usual size and at ten times that."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from measure import run, snakemake
+from measure import run, whole_run
 
 import data
 
@@ -24,7 +24,7 @@ class Feature:
     rows: int = 50_000
     keys: dict = field(default_factory=dict)
     dataset: dict = field(default_factory=dict)
-    # The tables that the API is asked for. Snakemake always makes everything.
+    # The tables that the API is asked for. The command always makes everything.
     tables: tuple[str, ...] = ("summary", "coefficients")
     file: str = "data.parquet"
     experiments: int = 1
@@ -97,14 +97,14 @@ def main() -> None:
     args = parser.parse_args()
     if args.api:
         return through_api(FEATURES[args.features[0]])
-    print("| Feature | Rows | API | API, 10x rows | Snakemake | Snakemake, 10x rows |\n|---|--:|--:|--:|--:|--:|")
+    print("| Feature | Rows | API | API, 10x rows | Command | Command, 10x rows |\n|---|--:|--:|--:|--:|--:|")
     for name in args.features or FEATURES:
         feature, api, pipeline = FEATURES[name], [], []
         for scale in (1, 10):
             folder = Path(tempfile.mkdtemp(prefix="snakefit-feature-"))
             lay_out(feature, scale * feature.rows, args.seed, folder)
             api.append(run([sys.executable, Path(__file__).resolve(), "--api", name], folder))
-            pipeline.append(snakemake(folder))
+            pipeline.append(whole_run(folder))
             shutil.rmtree(folder)
         cells = [f"{each.seconds:.3g} s, {each.megabytes:,.0f} MB" for each in api + pipeline]
         print(f"| {name} | {feature.rows:,} |", " | ".join(cells), "|", flush=True)

@@ -1,6 +1,9 @@
 """Run a command, and measure its time and the peak memory of its largest process."""
 
+import compileall
 import json
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -39,5 +42,11 @@ def run(command: list, folder: Path) -> Run:
     return Run(reported.get("seconds", seconds), megabytes, reported.get("answer", []))
 
 
-def snakemake(folder: Path, snakefile: Path = ROOT / "Snakefile") -> Run:
-    return run([sys.executable, "-m", "snakemake", "--snakefile", snakefile, "--cores", "2"], folder)
+def whole_run(folder: Path, checkout: Path = ROOT) -> Run:
+    """One `snakefit run` from nothing, on two cores."""
+    for made in ("results", ".snakemake"):
+        shutil.rmtree(folder / made, ignore_errors=True)
+    # As an installation would, even where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(checkout / "workflow", quiet=1)
+    os.environ["PYTHONPATH"] = str(checkout / "workflow")
+    return run([sys.executable, "-c", "import sys, snakefit.cli; sys.exit(snakefit.cli.main())", "run", "-c2"], folder)

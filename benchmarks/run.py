@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import Run, run, snakemake
+from measure import Run, run, whole_run
 from sklearn.model_selection import KFold
 
 import data
@@ -67,8 +67,6 @@ class Races:
         folds.tofile(self.folder / "folds.bin")
 
     def _configure(self, text: str) -> None:
-        for made in ("results", ".snakemake"):
-            shutil.rmtree(self.folder / made, ignore_errors=True)
         (self.folder / "config").mkdir(exist_ok=True)
         (self.folder / "config/config.yaml").write_text(text)
 
@@ -106,14 +104,14 @@ class Races:
     def _large_study(self, rows: int) -> Run:
         data.write_csv(self.folder / "data.csv", rows, 20, self.seed)
         self._configure(STUDY)
-        ours = snakemake(self.folder)
+        ours = whole_run(self.folder)
         ours.answer = list(pd.read_csv(self.folder / "results/experiments/all/summary.csv")["cv_mse"])
         return ours
 
     def pipeline(self) -> Iterator[Result]:
         ours = self._large_study(1_000_000)
         self._write_folds(1_000_000)
-        yield Result("Snakemake, 1,000,000 × 20 CSV to report", ours, "R script", self._r("study"), 1e-9)
+        yield Result("`snakefit run`, 1,000,000 × 20 CSV to report", ours, "R script", self._r("study"), 1e-9)
 
 
 def main() -> int:

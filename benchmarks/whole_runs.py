@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import yaml
-from measure import ROOT, Run, run
+from measure import ROOT, whole_run
 
 import data
 
@@ -53,6 +52,10 @@ def levels(folder: Path, seed: int, count: int = 900, categories: int = 1, rows:
     for index, codes in enumerate(np.random.default_rng(seed).integers(0, count, (categories, rows))):
         frame[f"g{index}"], frame["y"] = np.char.add("g", codes.astype(str)), frame["y"] + np.sin(codes)
     return _study(folder, frame, formula="y ~ .")
+
+
+def dense(folder: Path, seed: int, rows: int = 6000, columns: int = 2000) -> dict:
+    return _study(folder, data.linear(rows, columns, seed), formula="y ~ .")
 
 
 def many_folds(folder: Path, seed: int) -> dict:
@@ -97,6 +100,8 @@ WORK: dict[str, tuple[str, Writer]] = {
     "levels": ("A category of 900 levels on 16,000 rows", levels),
     "more_levels": ("The same with 2,000 levels", lambda *given: levels(*given, 2000)),
     "most_levels": ("Five categories of 1,900 levels, 30,000 rows", lambda *given: levels(*given, 1900, 5, 30_000)),
+    "dense": ("6,000 × 2,000 numbers", dense),
+    "most_dense": ("15,000 × 9,000 numbers", lambda *given: dense(*given, 15_000, 9000)),
     "many_folds": ("Tuned lasso with 150 folds, 3,000 × 20", many_folds),
     "log_lasso": ("Tuned lasso of a log target, 450,000 × 12", log_lasso),
     "wide_lasso": ("Tuned lasso, 400 × 4,000", wide_lasso),
@@ -105,13 +110,6 @@ WORK: dict[str, tuple[str, Writer]] = {
     "twenty": ("20 small experiments", twenty),
     "ten_million": ("10,000,000 × 20 with text and a date", ten_million),
 }
-
-
-def whole_run(checkout: Path, folder: Path) -> Run:
-    for made in ("results", ".snakemake"):
-        shutil.rmtree(folder / made, ignore_errors=True)
-    os.environ["PYTHONPATH"] = str(checkout / "workflow")
-    return run([sys.executable, "-c", "import sys, snakefit.cli; sys.exit(snakefit.cli.main())", "run", "-c2"], folder)
 
 
 def main() -> None:
@@ -127,7 +125,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="snakefit-race-") as name:
             (folder := Path(name)).joinpath("config").mkdir()
             (folder / "config/config.yaml").write_text(yaml.safe_dump(write(folder, args.seed), sort_keys=False))
-            runs = [whole_run(checkout.resolve(), folder) for checkout in filter(None, (ROOT, args.baseline))]
+            runs = [whole_run(folder, checkout.resolve()) for checkout in filter(None, (ROOT, args.baseline))]
         cells = [f"{each.seconds:.1f} s, {each.megabytes:,.0f} MB" for each in runs]
         cells += [f"{runs[1].seconds / runs[0].seconds:.1f}x"] if args.baseline else ["", ""]
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
