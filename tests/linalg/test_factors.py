@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from snakefit.linalg.factors import Accumulator, triangular
+from snakefit.linalg.influence import whiten
 from support import quick
 
 
@@ -27,3 +28,10 @@ def test_a_near_dependency_is_as_accurate_as_under_householder_qr(gap):
     x[:, 5] = x[:, :5].sum(axis=1) + gap * x[:, 5]
     expected = abs(np.linalg.qr(x, mode="r")[5, 5])
     assert abs(triangular(x)[5, 5]) == pytest.approx(expected, rel=max(1e-12, 1e-14 / gap))
+
+
+def test_a_large_root_whitens_alike_with_and_without_its_zeros():
+    random = np.random.default_rng(0)
+    x, root = random.normal(size=(3, 910)), random.normal(size=(910, 901))
+    for each in (root, np.triu(root)):
+        np.testing.assert_allclose(whiten(x, each), x @ each, atol=1e-11)

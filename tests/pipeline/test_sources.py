@@ -98,7 +98,7 @@ def test_the_conda_environment_has_the_locked_versions_and_they_lie_in_the_range
 
 def test_a_remembered_hash_notices_an_edit_that_keeps_the_size_and_the_date(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hashes, "_CLOCK_SECONDS", 0.02)
+    monkeypatch.setattr(hashes, "_FINE_TICK", 0.02)
     for content in (b"one", b"two"):
         Path("data.csv").write_bytes(content)
         os.utime("data.csv", (1e9, 1e9))

@@ -9,6 +9,7 @@ from snakefit.linalg.dummies import compressed, mostly_zero
 
 # Within rounding of 1, and of a sum of squares that has cancelled to nothing.
 LEVERAGE_ONE, _CANCELLED = 1 - 1e-12, 1e-14
+_PANEL = 400
 
 
 def row_squares(matrix: Floats) -> Floats:
@@ -20,7 +21,15 @@ def whiten(x: Floats, root: Floats) -> Floats:
     if mostly_zero(x) and not isinstance(root, LinearOperator):
         product = compressed(x) @ root
         return product.toarray() if issparse(product) else product
-    return (root.T @ x.T).T
+    if not isinstance(root, np.ndarray) or root.shape[1] < 2 * _PANEL:
+        return (root.T @ x.T).T
+    # A root is usually a triangle, whose zeros are half of the work.
+    product = np.empty((root.shape[1], len(x)))
+    for start in range(0, root.shape[1], _PANEL):
+        panel = slice(start, start + _PANEL)
+        used = len(root) if root[panel.stop :, panel].any() else panel.stop
+        np.matmul(root[:used, panel].T, x.T[:used], out=product[panel])
+    return product.T
 
 
 def slack(leverage: Floats) -> Floats:

@@ -78,7 +78,7 @@ def without_rows(whole: LeastSquares, sizes: Floats, x: Matrix, y: Floats) -> Re
     """Take a few rows out of a fit on columns of these lengths, by Woodbury's identity. None if that is inexact."""
     if np.max(row_squares(whole.root) * sizes**2) > _MOST_INFLATION:
         return None
-    rows = x @ whole.root
+    rows = whiten(x, whole.root) if isinstance(x, np.ndarray) else x @ whole.root
     if not (slack := Semidefinite.of(lambda: (np.eye(len(rows)) - rows @ rows.T).T)):
         return None
 

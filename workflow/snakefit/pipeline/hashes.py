@@ -9,8 +9,9 @@ from pathlib import Path
 from snakefit.errors import SnakefitError
 
 _REMEMBERED = Path(".snakemake/snakefit-hashes")
-# The coarsest clock of a file system. A file written within it could be written again and keep its times.
-_CLOCK_SECONDS = 2
+# A file written within one tick of its file system's clock could be written again and keep its times. These are the
+# longest ticks of clocks that count whole seconds, and of others.
+_COARSE_TICK, _FINE_TICK = 2, 0.1
 
 
 def sha256(path: str) -> str | None:
@@ -37,7 +38,7 @@ def _remembered_or_read(path: Path) -> str:
     with suppress(OSError):
         if (text := note.read_text()).startswith(state) and text.endswith("\n"):
             return text.removeprefix(state).strip()
-    settled = time.time() - status.st_ctime > _CLOCK_SECONDS
+    settled = time.time() - status.st_ctime > (_FINE_TICK if status.st_ctime_ns % 10**9 else _COARSE_TICK)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     if settled:

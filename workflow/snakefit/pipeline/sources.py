@@ -58,11 +58,20 @@ def _source(unit: Path) -> bytes:
 
 @cache
 def _imports(unit: Path) -> set[Path]:
+    found: set[Path | None] = set()
+    for module, names in set(_IMPORT.findall(_source(unit).decode())):
+        found.update(_unit_of(name) for name in (module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))))
+    return {unit for unit in found if unit} - {PACKAGE / "__init__.py"}
+
+
+@cache
+def _unit_of(module: str) -> Path | None:
     """A layer counts whole, as it may find its modules by name. This package and the top level count by file."""
-    found = set()
-    for module, names in _IMPORT.findall(_source(unit).decode()):
-        base = PACKAGE.parent.joinpath(*module.split("."))
-        for path in (base, *(base / name for name in re.findall(r"\w+", names))):
-            for file in filter(Path.exists, (path.with_suffix(".py"), path / "__init__.py")):
-                found.add(file if file.parent in (PACKAGE, PACKAGE / "pipeline") else file.parent)
-    return found - {PACKAGE / "__init__.py"}
+    file = _modules().get(module)
+    return file if not file or file.parent in (PACKAGE, PACKAGE / "pipeline") else file.parent
+
+
+@cache
+def _modules() -> dict[str, Path]:
+    files = {".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts): file for file in PACKAGE.rglob("*.py")}
+    return {name.removesuffix(".__init__"): file for name, file in files.items()}
