@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import snakefit
+from snakefit.validation.predictor import FitPredictor
 from support import simulated
 
 FRAME = simulated(n=900).assign(unit=lambda rows: np.maximum(rows.index % 200, rows.index > 0))
@@ -58,7 +59,7 @@ def rare_levels():
 
 @pytest.mark.parametrize(
     "terms, folds, dense, taken",
-    [("a + C(town)", 8, False, 8), ("a + C(town)", 2, False, 2), ("a + C(town)", 5, True, 5), ("wild", 5, True, 0)],
+    [("a + C(town)", 8, False, 8), ("a + C(town)", 2, False, 2), ("a + C(town)", 5, True, 5), ("wild", 5, True, 4)],
 )
 def test_folds_of_a_wide_design_are_those_of_fits_made_anew(terms, folds, dense, taken, monkeypatch):
     def results():
@@ -68,13 +69,15 @@ def test_folds_of_a_wide_design_are_those_of_fits_made_anew(terms, folds, dense,
         variant = study._results.variants[0]
         shortcuts = sum(variant.sets[trial.split.train].shortcut() is not None for trial in variant.trials())
         trials = [[trial.mse, trial.rss, trial.edf, *trial.theta] for trial in variant.trials()]
-        return shortcuts, np.array(trials), study.coverage["coverage"]
+        last = variant.sets[variant.trials()[-1].split.train]
+        predictor = FitPredictor(last, variant.estimator, variant.estimator.fit_to_predict(last))
+        return shortcuts, np.array(trials), study.coverage["coverage"], predictor.variance(np.array([3]))
 
     monkeypatch.setattr("snakefit.linalg.dummies._FEWEST_COLUMNS", 10**6 if dense else 100)
     monkeypatch.setattr("snakefit.estimators.ols._FEW_COLUMNS", 0)
     none, *expected = results()
     monkeypatch.setattr("snakefit.fitting.sets._MANY_COLUMNS", 100)
     count, *found = results()
-    assert none == 0 and count >= taken
+    assert none == 0 and count == taken
     for one, other in zip(found, expected, strict=True):
         assert_allclose(one, other, rtol=1e-8, atol=1e-9)

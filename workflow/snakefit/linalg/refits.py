@@ -38,7 +38,10 @@ class Refit:
 
     @property
     def root(self) -> LinearOperator:
-        return LinearOperator((len(self.theta), self.width), None, rmatmat=lambda x: self.whiten(x.T).T, dtype=float)
+        def transposed(rows: Floats) -> Floats:
+            return self.whiten(np.atleast_2d(rows.T)).T
+
+        return LinearOperator((len(self.theta), self.width), None, transposed, rmatmat=transposed, dtype=float)
 
     def verified_rss(self, pieces: Sequence[Matrix], columns: Integers, sizes: Floats) -> float | None:
         """On rows that end with their target. None if they show that digits cancelled or a dependency is inexact."""
