@@ -46,7 +46,7 @@ def test_three_short_experiments_that_impute_and_calibrate(start):
         ("customer_id", 1000 + 37 * SHUFFLED, "identifier"),
         ("PID", 526301100 + 1013 * SHUFFLED, "identifier"),
         ("Order", SHUFFLED * 4 // 3 + 1, "identifier"),
-        ("patientID", SHUFFLED * 3 // 4, "identifier"),
+        ("patientID", SHUFFLED // 3, "identifier"),
         ("fee", np.where(SHUFFLED == 0, 5, np.nan), "all but empty"),
         ("who", [f"person {i}" for i in range(N)], "120 different texts"),
         ("remark", [f"{'a long sentence ' * 5}{i % 40}" for i in range(N)], "free text"),
@@ -88,7 +88,7 @@ def test_many_levels_go_to_the_additive_model_alone(start):
 
 @pytest.mark.parametrize(("name", "other"), [("patientID", "dose"), ("chick", "day")])
 def test_numbered_units_are_levels_and_the_scores_say_whom_they_hold_for(start, name, other):
-    frame = BASE.assign(**{name: SHUFFLED // 2, other: SHUFFLED % 2})
+    frame = BASE.assign(**{name: SHUFFLED // 2, other: SHUFFLED % 2}, y=BASE["y"] + 5 * np.sin((SHUFFLED // 2) ** 2))
     dataset, experiments, notes = start(frame)
     assert dataset["categorical"] == [name] and f"{{group: {name}}}" in notes
     assert experiments["additive"]["formula"] == "y ~ ."

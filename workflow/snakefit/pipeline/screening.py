@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import betainc
 
 from snakefit.arrays import Floats, Integers
 from snakefit.io.table import Coded, Table, is_missing, number_label
@@ -25,6 +26,7 @@ _ROWS_IN_A_GROUP = 10
 _FEWEST_UNITS, _FEWEST_VALUES = 10, 3
 # The correlation between the target's means at neighbouring values, below which their order means nothing.
 _NO_ORDER = 0.4
+_CHANCE = 1e-4
 _LONGEST_LEVEL = 60
 _FEW_LEVELS = 20
 _FEW_SPELLINGS = 10
@@ -92,10 +94,22 @@ class Candidate:
 
     def has_order(self, y: Floats) -> bool:
         """Whether the target is alike at neighbouring values, as it is for an age and not for a person's number."""
-        x, y = self._beside(y)
-        groups = np.unique(x, return_inverse=True)[1]
-        means = np.bincount(groups, y) / np.bincount(groups)
+        means = self._group_means(y)[0]
         return bool(np.mean(np.diff(means) ** 2) <= 2 * (1 - _NO_ORDER) * np.var(means))
+
+    def _groups_differ(self, y: Floats) -> bool:
+        """Whether rows that share a value have like targets, by the F test. Serial numbers may repeat by chance."""
+        means, counts, y = self._group_means(y)
+        if not self._is_shared or not np.ptp(y):
+            return False
+        unexplained = max(1 - counts @ (means - y.mean()) ** 2 / (len(y) * y.var()), 0)
+        return bool(betainc((len(y) - len(means)) / 2, (len(means) - 1) / 2, unexplained) < _CHANCE)
+
+    def _group_means(self, y: Floats) -> tuple[Floats, Integers, Floats]:
+        """The target's mean and the rows at each value in order, and the target on all those rows."""
+        both = np.isfinite(x := self.values) & np.isfinite(y)
+        _, groups, counts = np.unique(x[both], return_inverse=True, return_counts=True)
+        return np.bincount(groups, y[both]) / counts, counts, y[both]
 
     @property
     def missing_spellings(self) -> list[str]:
@@ -138,7 +152,7 @@ class Candidate:
             return reason
         if len(self.filled) < min(_FEWEST_VALUES, len(self.rows) / 10):
             return "is all but empty"
-        if (self._named_as_identifier and not self._is_shared) or self.name == "rownames":
+        if (self._named_as_identifier and not self._repeats and not self._groups_differ(y)) or self.name == "rownames":
             return "looks like an identifier"
         if self.kind == "text":
             return self._reason_to_omit_text()
