@@ -100,6 +100,12 @@ def test_an_age_that_fills_a_grid_with_the_years_stays_a_number(start):
     assert "categorical" not in start(frame)[0]
 
 
+@pytest.mark.parametrize(("word", "key"), [("other", "categorical"), ("yes", "categorical"), ("Don't know", "missing")])
+def test_a_word_among_few_numbers_is_a_level_unless_it_means_no_answer(start, word, key):
+    dataset = start(BASE.assign(grade=np.array(["9", "10", "11", "12", word])[SHUFFLED % 5]))[0]
+    assert list(dataset) == ["path", key] and "grade" in dataset[key]
+
+
 def test_a_short_table_gets_no_term_for_each_month(start):
     frame = BASE.assign(born=pd.to_datetime(np.random.default_rng(1).integers(0, 15000, N), unit="D"))[:80]
     assert start(frame)[1]["linear"]["formula"] == "y ~ ."

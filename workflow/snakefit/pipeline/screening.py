@@ -20,6 +20,7 @@ _IDENTIFIER_NAME = re.compile(
 # These name an identifier only where no value repeats.
 _SERIAL_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|code|serial|order|obs|case|record)\.?|.*[^ab]id")
 _POSTCODE_NAME = re.compile(r"(?i)(.*[\W_])?(zip|zip_?code|post_?code|postal_?code|fips)")
+_NO_ANSWER = re.compile(r"(?i)\W*|x+|n\W?[adkr]\W?|dk|tb[acd]|(unk|miss|refus|not? |don.?t|null|nan|blank|empty).*")
 _CODES_FOR_MISSING = (99, 999, 9999, 99999)
 # A level with fewer rows is too small for a coefficient of its own.
 _ROWS_IN_A_GROUP = 10
@@ -67,13 +68,14 @@ class Candidate:
 
     @property
     def holds_codes(self) -> bool:
-        """Whether its numbers are really levels: shops, postcodes, or counts up to `3+`, or seats such as `12B`."""
+        """Whether its numbers are really levels: shops, postcodes, or a few beside `3+` or `other`, or `12B`."""
         if self.kind != "number":
             return False
-        if any(re.search(r"\d", text) for text in self.strays):
-            return (self.distinct <= _FEW_LEVELS and self._repeats) or (
-                len(self.strays) > _FEW_SPELLINGS and self._whole
-            )
+        strays, few = self.strays, self.distinct <= _FEW_LEVELS and self._repeats
+        if any(re.search(r"\d", text) for text in strays):
+            return few or (len(strays) > _FEW_SPELLINGS and self._whole)
+        if few and not all(map(_NO_ANSWER.fullmatch, strays)):
+            return True
         if _POSTCODE_NAME.fullmatch(self.name):
             return self._whole and self._repeats
         return self._named_as_identifier and self._is_shared
