@@ -265,3 +265,20 @@ def test_levels_that_fix_the_target_leave_the_other_predictors_a_say_in_new_ones
     assert error(study, households(0), households(0).y) < 0.15
     found = study.predict(new)
     assert new.y.between(found.pi_low, found.pi_high).mean() > 0.91
+
+
+def test_a_noisy_region_is_not_taken_for_one_rich_in_pairs(monkeypatch):
+    def claims(seed):
+        """The mean is a line in a, but the few rows of high a have twenty times the noise."""
+        random = np.random.default_rng(seed)
+        table = pd.DataFrame(random.standard_normal((1500, 5)), columns=list("abcde"))
+        table["a"] = np.exp(table.a)
+        return table.assign(y=table.a + table.b / 4 + (0.3 + table.a**1.5 / 2) * random.standard_normal(1500))
+
+    def mean_error():
+        new = claims(9)
+        return np.mean([error(fit(claims(seed), "I(y) ~ ."), new, new.a + new.b / 4) for seed in range(3)])
+
+    steadied = mean_error()
+    monkeypatch.setattr(additive.search, "_NOISY", np.inf)
+    assert steadied < 0.85 * mean_error()

@@ -3,17 +3,13 @@
 import msgspec
 import numpy as np
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats
 from snakefit.design.target import Target
 from snakefit.linalg.distributions import critical_value
+from snakefit.linalg.spread import bins_of, scale_curve
 
-_ROWS_FOR_A_SCALE, _MOST_SCALES = 30, 16
 # A group's own quantiles count as much as the pooled ones at this many rows.
 _ROWS_FOR_QUANTILES, _MOST_GROUPS = 150, 8
-# No part of the range is taken to be more exact than this share of the mean error.
-_SMALLEST_SCALE = 0.02
-# Beyond the outermost bin, the scale grows by at most this factor.
-_MOST_GROWTH = 5
 _FEWEST_ROWS = 3
 # So many ties at an end of the range are no accident of rounding.
 _ROWS_ON_A_LIMIT = 8
@@ -67,7 +63,7 @@ def calibrate(target: Target, observed: Floats, predicted: Floats, weights: Floa
         at_limits = at_limits[:, ::-1]
     tails = np.where(at_limits, min(1 - level, 0.5), (1 - level) / 2)
 
-    knots, scales = _scale_curve(centre, errors)
+    knots, scales = scale_curve(centre, errors)
     scaled = errors / np.interp(centre, knots, scales)
     groups = np.array_split(np.arange(len(errors)), np.clip(len(errors) // _ROWS_FOR_QUANTILES, 1, _MOST_GROUPS))
     middles, own = [np.median(centre[group]) for group in groups], []
@@ -92,40 +88,11 @@ def _floor(observed: Floats, predicted: Floats, level: float) -> Limit:
     on_floor, reached = observed == observed.min(), -np.inf
     if np.count_nonzero(on_floor) < _ROWS_ON_A_LIMIT:
         return Limit(-np.inf, reached)
-    for rows in _bins(len(order)):
+    for rows in bins_of(len(order)):
         if on_floor[order[rows]].mean() <= 1 - level:
             break
         reached = predicted[order[rows[-1]]]
     return Limit(float(observed.min()), float(reached))
-
-
-def _bins(n_rows: int) -> list[Integers]:
-    return np.array_split(np.arange(n_rows), np.clip(n_rows // _ROWS_FOR_A_SCALE, 1, _MOST_SCALES))
-
-
-def _scale_curve(centre: Floats, errors: Floats) -> tuple[Floats, Floats]:
-    """The typical size of the errors along the sorted predictions, continued to their ends where it grows."""
-    bins = _bins(len(errors))
-    knots = np.array([np.median(centre[rows]) for rows in bins])
-    scales = np.array([_typical_size(errors[rows]) for rows in bins])
-    scales = np.maximum(scales, _SMALLEST_SCALE * scales.mean() + np.finfo(float).tiny)
-    if len(bins) < 3:
-        return knots, scales
-    scales[1:-1] = scales[:-2] ** 0.25 * scales[1:-1] ** 0.5 * scales[2:] ** 0.25
-
-    def continued(end: int, inner: int) -> float:
-        steps = (centre[end] - knots[end]) / (knots[end] - knots[inner]) if knots[end] != knots[inner] else 0.0
-        return float(
-            np.clip(scales[end] + steps * (scales[end] - scales[inner]), scales[end], _MOST_GROWTH * scales[end])
-        )
-
-    return np.array([centre[0], *knots, centre[-1]]), np.array([continued(0, 2), *scales, continued(-1, -3)])
-
-
-def _typical_size(errors: Floats) -> float:
-    """The mean size, in which one absurd error counts as a merely large one."""
-    sizes = np.abs(errors)
-    return float(np.minimum(sizes, 2 * np.quantile(sizes, 0.95, method="lower")).mean())
 
 
 def _quantiles(errors: Floats, tails: Floats) -> Floats:

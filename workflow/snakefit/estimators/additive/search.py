@@ -1,6 +1,7 @@
 """The search for the scale, the pairs, the columns and their variances, on a bounded number of rows."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from snakefit.estimators.additive.priors import Term, choose_columns, margin_of,
 from snakefit.estimators.additive.rows import Rows, by_term
 from snakefit.estimators.additive.scales import Scale, best_scale
 from snakefit.linalg.evidence import Posterior, maximise_evidence, posterior_of
+from snakefit.linalg.spread import scale_curve
 
 # The later pairs are found in the residuals of the earlier ones.
 _PAIR_ROUNDS, _MOST_TESTED_PAIRS = 2, 20
@@ -26,6 +28,9 @@ _HUBER = 4.0
 _WORTHWHILE = 3.0
 # Faint pairs stay if they raise the log evidence by this much, each if its sum of squares is this share of the noise.
 _FAINT_EVIDENCE, _LEAST_FAINT = 1.0, 0.3
+# No row's noise counts as more than this many times the mean variance. That holds once some has twice as much again,
+# and only if the curves leave this share of the target's variance: with less, large errors are mostly missing pairs.
+_UNEVEN, _NOISY = 2, 0.15
 # A leverage is held this far below 1, where a left-out error would be rounding over rounding.
 _LEAST_SPARE = 0.01
 # Below this mean leverage, the mean stands for each row's own.
@@ -59,15 +64,47 @@ class Search:
         self._tune()
         self._choose_scale()
         self._tune()
+        rows, trust = self.rows, self._trust()
+        if trust is None:
+            self._find_pairs(most_pairs)
+            return
+        # The evidence takes noise to be even, and so takes a noisy region for one that is rich in signal.
+        # The variances are therefore learnt with less weight on it. The coefficients get the user's weights.
+        self._scales = [self.scale]
+        self._reweigh(replace(rows, weights=rows.weights * trust))
+        self._tune()
+        self._find_pairs(most_pairs)
+        squares = rows.weights * self._residuals**2
+        self.noise *= squares.sum() / (trust @ squares)
+        self._reweigh(rows)
+        self._cross_multiply()
+        self.current = self.posterior()
+
+    def _find_pairs(self, most: int) -> None:
         for rounds_left in range(_PAIR_ROUNDS, 0, -1):
-            room = min(most_pairs, _MOST_TESTED_PAIRS) - len(self._pairs)
+            room = min(most, _MOST_TESTED_PAIRS) - len(self._pairs)
             if not room or not self._add_pairs(math.ceil(room / rounds_left)):
                 break
             self._tune()
         self._choose_scale()
         self._drop_weak_pairs()
         self._tune()
-        self._try_faint_pairs(most_pairs - len(self._pairs))
+        self._try_faint_pairs(most - len(self._pairs))
+
+    def _trust(self) -> Floats | None:
+        """Factors for the weights, if some predictions have far more noise than the others."""
+        if self.noise < _NOISY:
+            return None
+        target = self.scale.apply(self.rows.target)
+        errors = self._left_out_errors(target[:, None])[:, 0]
+        order = np.argsort(fitted := target - errors)
+        variances = np.interp(fitted, *scale_curve(fitted[order], (errors * self._matrix.roots)[order])) ** 2
+        trust = np.minimum(_UNEVEN * variances.mean() / variances, 1)
+        return trust / np.average(trust, weights=self.rows.weights) if trust.min() < 1 / _UNEVEN else None
+
+    def _reweigh(self, rows: Rows) -> None:
+        self.rows, self._matrix = rows, Matrix(rows)
+        self.large = [Levels.of(rows, levels.axis, levels.ratio) for levels in self.large]
 
     def posterior(self, weight: float = 1.0) -> Posterior:
         """As if each row stood for `weight` rows."""
