@@ -26,7 +26,7 @@ _STEPS = 20
 
 def large_categories(rows: Rows) -> list[int]:
     """The largest first."""
-    counts = {i: np.count_nonzero(a.shares) for i, a in enumerate(rows.axes) if isinstance(a.feature, Category)}
+    counts = {i: int(np.count_nonzero(a.shares)) for i, a in enumerate(rows.axes) if isinstance(a.feature, Category)}
 
     def is_large(axis: int) -> bool:
         up_to_it = sum(count for count in counts.values() if count <= counts[axis])

@@ -55,8 +55,9 @@ class Search:
             for index, axis in enumerate(rows.axes)
             if index not in large and np.count_nonzero(axis.shares) > 1
         }
-        # The target on the present scale with its residuals limited, and what each large category explains of it.
+        # The target on the present scale with its residuals limited, those residuals, and the large categories' parts.
         self._target = self.scale.apply(rows.target)
+        self._residuals: Floats = self._target
         self._large_parts = [np.zeros(len(rows)) for _ in large]
         self.terms, self.noise, self._matrix = self._first_terms(), _FIRST_NOISE, Matrix(rows)
 
