@@ -282,3 +282,12 @@ def test_a_noisy_region_is_not_taken_for_one_rich_in_pairs(monkeypatch):
     steadied = mean_error()
     monkeypatch.setattr(additive.search, "_NOISY", np.inf)
     assert steadied < 0.85 * mean_error()
+
+
+def test_days_with_an_effect_of_their_own_are_named_as_dates():
+    random, day = np.random.default_rng(6), np.arange(1200) // 4
+    effects = random.standard_normal(300)
+    table = pd.DataFrame({"day": pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")})
+    study = fit(table.assign(y=effects[day] + 0.1 * random.standard_normal(1200)), "y ~ day")
+    assert study.curves.query("predictor == 'C(day)'").level.iloc[0] == "2020-01-01"
+    assert error(study, table, effects[day]) < 0.07

@@ -7,7 +7,10 @@ import numpy as np
 from snakefit.arrays import Integers
 from snakefit.data.evaluate import numbers
 from snakefit.design.axes import learn_axis, plausible_range
+from snakefit.design.categories import labelled
+from snakefit.design.features import Category
 from snakefit.design.learnt import LearntBasis
+from snakefit.design.placing import Placer
 from snakefit.estimators.additive import scales
 from snakefit.estimators.additive.codes import hidden_codes
 from snakefit.estimators.additive.rows import Rows
@@ -45,7 +48,9 @@ class Additive(Estimator):
         search = self._search(rows, fixed_scale=typed.expr.kind != "column")
         found = solve(search, rows, weights.mean())
         if codes := hidden_codes(axes, read, found.residuals):
-            rows = replace(rows, axes=[*axes, *(learn_axis(code, read, most_knots) for code in codes)])
+            placer = Placer(problem.table, problem.rows[positions])
+            categories = [Category(code, tuple(labelled(code, placer).labels), 0) for code in codes]
+            rows = replace(rows, axes=[*axes, *(learn_axis(category, read, most_knots) for category in categories)])
             search = self._search(rows, fixed_scale=typed.expr.kind != "column")
             found = solve(search, rows, weights.mean())
 

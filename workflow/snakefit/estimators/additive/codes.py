@@ -4,7 +4,8 @@ import numpy as np
 
 from snakefit.arrays import Floats, Integers
 from snakefit.data.evaluate import Reader, numbers
-from snakefit.data.levels import distinct, number_labels
+from snakefit.data.expressions import Expr
+from snakefit.data.levels import distinct
 from snakefit.design.axes import Axis
 from snakefit.design.features import Category
 
@@ -17,24 +18,23 @@ _MOST_CODES = 2
 _GLANCE = 5000
 
 
-def hidden_codes(axes: list[Axis], read: Reader, residuals: Floats) -> list[Category]:
+def hidden_codes(axes: list[Axis], read: Reader, residuals: Floats) -> list[Expr]:
     """The numbers that need an effect for each value beside their curve. `residuals` are of even weight."""
     candidates = [found for axis in axes if (found := _repeated_values(axis, read))]
-    codes: list[Category] = []
+    codes: list[Expr] = []
     while candidates and len(codes) < _MOST_CODES:
-        effects = [_shared_part(groups, residuals) for _, _, groups in candidates]
+        effects = [_shared_part(groups, residuals) for _, groups in candidates]
         gains = [np.sum(effect**2) for effect in effects]
         best = int(np.argmax(gains))
         if gains[best] <= _LEAST_GAIN * np.sum(residuals**2):
             break
-        axis, values, _ = candidates.pop(best)
-        codes.append(Category(axis.feature.expr, tuple(number_labels(values)), 0))
+        codes.append(candidates.pop(best)[0])
         residuals = residuals - effects[best]
     return codes
 
 
-def _repeated_values(axis: Axis, read: Reader) -> tuple[Axis, Floats, Integers] | None:
-    """A number's distinct values and each row's group, if they repeat and the curve has no knot for each."""
+def _repeated_values(axis: Axis, read: Reader) -> tuple[Expr, Integers] | None:
+    """A number and each row's group, if its values repeat and the curve has no knot for each."""
     if isinstance(axis.feature, Category):
         return None
     column = numbers(axis.feature.expr, read)
@@ -43,7 +43,7 @@ def _repeated_values(axis: Axis, read: Reader) -> tuple[Axis, Floats, Integers] 
         return None
     values, groups = distinct(np.where(np.isinf(column), np.nan, column))
     repeats = len(axis.knots) < len(values) <= np.count_nonzero(groups >= 0) / 2
-    return (axis, values, groups + 1) if repeats else None
+    return (axis.feature.expr, groups + 1) if repeats else None
 
 
 def _shared_part(groups: Integers, residuals: Floats) -> Floats:
