@@ -80,11 +80,10 @@ class Candidate:
             return self._whole and self._repeats
         return self._named_as_identifier and self._is_shared
 
-    def names_units(self, columns: Iterable["Candidate"]) -> bool:
+    def names_units(self, clocks: Iterable["Candidate"]) -> bool:
         """Whether it tells apart people, firms or the like, of which each has several rows."""
-        if self._is_clock or self.distinct < _FEWEST_UNITS or not self._is_shared or not self._whole:
+        if self.is_clock or self.distinct < _FEWEST_UNITS or not self._is_shared or not self._whole:
             return False
-        clocks = (other for other in columns if other._is_clock and other.distinct > 1)
         return self._named_as_identifier or any(map(self.fills_a_grid, clocks))
 
     def fills_a_grid(self, other: "Candidate") -> bool:
@@ -101,8 +100,10 @@ class Candidate:
 
     def _groups_differ(self, y: Floats) -> bool:
         """Whether rows that share a value have like targets, by the F test. Serial numbers may repeat by chance."""
+        if not self._is_shared:
+            return False
         means, counts, y = self._group_means(y)
-        if not self._is_shared or not np.ptp(y):
+        if not np.ptp(y):
             return False
         unexplained = max(1 - counts @ (means - y.mean()) ** 2 / (len(y) * y.var()), 0)
         return bool(betainc((len(y) - len(means)) / 2, (len(means) - 1) / 2, unexplained) < _CHANCE)
@@ -135,7 +136,7 @@ class Candidate:
         return self.kind != "date" and bool(_IDENTIFIER_NAME.fullmatch(self.name)) and self._whole
 
     @property
-    def _is_clock(self) -> bool:
+    def is_clock(self) -> bool:
         return self.kind == "date" or bool(TIME_NAME.fullmatch(self.name) or _VISIT_NAME.fullmatch(self.name))
 
     def unusable(self) -> str | None:
@@ -219,3 +220,7 @@ class Candidate:
         in_file_order = len(set(np.sign(np.diff(x))) - {0}) == 1
         timely = self.kind == "date" or TIME_NAME.fullmatch(self.name)
         return bool(abs(steps.sum()) == np.count_nonzero(steps) >= 20 and not (in_file_order and timely))
+
+
+def clocks_among(columns: Iterable[Candidate]) -> list[Candidate]:
+    return [column for column in columns if column.is_clock and column.distinct > 1]

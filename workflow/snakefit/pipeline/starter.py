@@ -15,7 +15,7 @@ from snakefit.errors import SnakefitError, listing, shortened
 from snakefit.io.sources import open_table
 from snakefit.io.table import Table, is_missing
 from snakefit.io.text import is_unicode
-from snakefit.pipeline.screening import Candidate
+from snakefit.pipeline.screening import Candidate, clocks_among
 from snakefit.pipeline.series import Series, date_parts, find_series
 
 # A category with more levels would bury the other coefficients. The additive model shrinks its levels instead.
@@ -56,8 +56,9 @@ def _read(path: str, target: str) -> tuple[Dataset, Table]:
 def _with_cell_keys(dataset: Dataset, table: Table, target: str) -> Dataset:
     codes, missing = list(dataset.categorical), {}
     columns = _candidates(table, dataset)
+    clocks = clocks_among(columns.values())
     for name, column in columns.items():
-        numbered = column.kind == "number" and column.names_units(columns.values())
+        numbered = column.kind == "number" and column.names_units(clocks)
         if name != target and (column.holds_codes or (numbered and not column.has_order(columns[target].values))):
             codes.append(name)
             continue
@@ -106,7 +107,8 @@ class _Writer:
         if not self._predictors:
             why = listing(f"'{name}' {reason}" for name, reason in self._omitted.items())
             raise SnakefitError(f"{dataset.path} has no column that could predict '{target}'. {why}".strip())
-        self._units = [c for c in self._predictors if c.kind == "text" and c.names_units(self._predictors)]
+        clocks = clocks_among(self._predictors)
+        self._units = [c for c in self._predictors if c.kind == "text" and c.names_units(clocks)]
         self._plain = [
             c for c in self._predictors if c.kind != "text" or c.distinct <= _MOST_LEVELS
         ] or self._predictors
