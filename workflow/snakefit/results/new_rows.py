@@ -10,6 +10,7 @@ import numpy as np
 from snakefit import limits
 from snakefit.arrays import Integers
 from snakefit.data.audit import Cell, cells
+from snakefit.data.levels import coded
 from snakefit.design.design import Design
 from snakefit.design.features import MISSING, Category
 from snakefit.io.rules import Rule, Rules
@@ -65,9 +66,8 @@ def new_levels(design: Design, table: Table, rows: Integers) -> Counter[str]:
     found, read = Counter[str](), partial(table.read, rows=rows)
     for category in (*design.categories.values(), *design.absorbed):
         if category.expr.kind == "column":
-            values = read(name := str(category.expr.value))
-            coded = values if isinstance(values, Coded) else Coded.from_numbers(values)
-            for level, count in Counter(coded.texts(np.flatnonzero(category.codes(read) < 0))).items():
+            values = coded(read(name := str(category.expr.value)))
+            for level, count in Counter(values.texts(np.flatnonzero(category.codes(read) < 0))).items():
                 found[f"{name} = {MISSING if level is None else repr(level)}"] = count
     return found
 

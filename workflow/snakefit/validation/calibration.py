@@ -84,10 +84,10 @@ def _limits(observed: Floats, predicted: Floats, level: float) -> tuple[Limit, L
 
 def _floor(observed: Floats, predicted: Floats, level: float) -> Limit:
     """It is reached while more rows lie on it than an interval may miss."""
-    order = np.argsort(predicted, kind="stable")
     on_floor, reached = observed == observed.min(), -np.inf
     if np.count_nonzero(on_floor) < _ROWS_ON_A_LIMIT:
         return Limit(-np.inf, reached)
+    order = np.argsort(predicted, kind="stable")
     for rows in bins_of(len(order)):
         if on_floor[order[rows]].mean() <= 1 - level:
             break

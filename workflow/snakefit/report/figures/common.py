@@ -39,9 +39,13 @@ def key_name(key: str) -> str:
 
 
 def predictor_axis(overview: Overview, predictor: Sweep) -> Axis:
-    return Axis(
-        overview.labels(predictor.name), "date" if predictor.dated else "integer" if predictor.whole else "linear"
-    )
+    return number_axis(overview.labels(predictor.name), predictor.dated, predictor.whole)
+
+
+def number_axis(title: str, dated: bool, whole: bool) -> Axis:
+    if dated:
+        return Axis(title, "date")
+    return Axis(title, "integer" if whole else "linear")
 
 
 def points(scatter: Scatter, label: str = "") -> Mark:

@@ -93,13 +93,8 @@ def _curve(name: str, change: str, rows: list[Any]) -> Panel:
     edges = np.linspace(x[0], x[-1], _DENSITY_BINS + 1)
     counts = np.diff(np.interp(edges, _edges(x), np.append(0, np.cumsum(shares))))
     marks.append(bars(edges, floor + (bottom - floor) * counts / (counts.max() or 1), floor))
-    return Panel(_number_axis(name, x, bool(knots[0].level)), Axis(change, limits=(floor, top)), marks)
-
-
-def _number_axis(name: str, knots: Floats, dated: bool) -> Axis:
-    if dated:
-        return Axis(name, "date")
-    return Axis(name, "linear" if np.any(knots % 1) else "integer")
+    across = common.number_axis(name, dated=bool(knots[0].level), whole=not np.any(x % 1))
+    return Panel(across, Axis(change, limits=(floor, top)), marks)
 
 
 def _edges(knots: Floats) -> Floats:
@@ -147,7 +142,7 @@ def _side(name: str, cells: list[tuple[float | None, str | None]], shares: Float
     """One axis of a map, its cells' edges, and each row's cell, or -1 where it is not drawn."""
     if dated := {value: bool(level) for value, level in cells if value is not None and _is_number(value)}:
         places: dict[Any, int] = {value: place for place, value in enumerate(sorted(dated))}
-        axis = _number_axis(name, np.array(list(places)), any(dated.values()))
+        axis = common.number_axis(name, dated=any(dated.values()), whole=not any(value % 1 for value in dated))
         return axis, _edges(np.array(list(places))), np.array([places.get(value, -1) for value, _ in cells])
     totals: dict[str, float] = {}
     for (_, level), share in zip(cells, shares, strict=True):

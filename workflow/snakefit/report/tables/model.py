@@ -55,7 +55,7 @@ def curve_readings(model: Overview) -> dict[str, str]:
         (row for row in model.rows("terms") if row.shape in _SHAPES), lambda t: model.predictor_of(t.first)
     )
     readings = {}
-    for predictor in [*shaped, *partners]:
+    for predictor in dict.fromkeys([*shaped, *partners]):
         names = list(dict.fromkeys(map(model.labels.name, partners.get(predictor, []))))
         others = describe.everything(first_few(names, _PARTNERS_NAMED, "others"))
         if terms := shaped.get(predictor):
