@@ -101,14 +101,18 @@ class ActiveSet:
         thetas = np.tile(theta, (len(lambdas), 1))
         thetas[:, active] += falls[:, None] * rates
         thetas = thetas[: leading((thetas[:, active] * signs > 0).all(axis=1))]
-        lambdas, gradients = lambdas[: len(thetas), None], self._gradient(thetas)
-        errors = violation(gradients - lambdas * self.l2 * thetas, thetas, lambdas * self.l1).max(axis=1)
-        count = leading(errors <= _tolerance(theta))
+        count, gradients = self.confirm(thetas, lambdas)
         return thetas[:count], gradients[:count]
 
+    def confirm(self, thetas: Floats, lambdas: Floats) -> tuple[int, Floats]:
+        """How many of the leading rows of `thetas` are the solutions for their λ, and the gradients of all."""
+        lambdas, gradients = lambdas[: len(thetas), None], self._gradient(thetas)
+        errors = violation(gradients - lambdas * self.l2 * thetas, thetas, lambdas * self.l1).max(axis=1)
+        return leading(errors <= _tolerance(thetas)), gradients
 
-def _tolerance(theta: Floats) -> float:
-    return _ROUNDING * (1 + np.abs(theta).sum())
+
+def _tolerance(theta: Floats) -> Floats:
+    return _ROUNDING * (1 + np.abs(theta).sum(axis=-1))
 
 
 def _newton(theta: Floats, signs: Floats, slope: Floats, inverse: Inverse) -> tuple[Floats, list[int]]:

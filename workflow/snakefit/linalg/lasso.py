@@ -6,9 +6,12 @@ from snakefit.arrays import Floats, Integers
 from snakefit.linalg.active_set import ActiveSet, leading
 from snakefit.linalg.factors import lengths
 from snakefit.linalg.hessian import Hessian
+from snakefit.linalg.homotopy import lasso_by_knots
 
 # A design with more cells is screened: this many λ at a time, on the active columns, as many more, and some to spare.
 _SCREENED_CELLS, _STRETCH, _SPARE_COLUMNS = 400_000, 10, 200
+# With more columns, a pivot for every knot costs more than a few Newton steps for every λ.
+_MOST_BY_KNOTS = 600
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
 
@@ -31,12 +34,22 @@ class LassoPath:
         if known is not None:
             done = len(lead) + known.shape[1]
             solutions[len(lead) : done] = known.T
+        elif len(self._l1) <= _MOST_BY_KNOTS and not self._l2.any():
+            found = self._by_knots(lambdas[done:])
+            solutions[done : done + len(found)] = found
+            done += len(found)
         if self._columns.size > _SCREENED_CELLS:
             self._follow_screened(lambdas, solutions, done)
         elif done < len(lambdas):
             every = self._among(np.arange(len(self._l1)))
             solutions[done:] = list(every.follow(lambdas[done - 2 :], solutions[done - 2 : done]))
         return solutions[len(lead) :].T
+
+    def _by_knots(self, lambdas: Floats) -> Floats:
+        """The leading solutions, as far as the rows confirm them."""
+        columns = self._columns
+        found = lasso_by_knots(columns @ columns.T, columns @ self._y, self._l1, lambdas)
+        return found[: self._among(np.arange(len(columns))).confirm(found, lambdas)[0]]
 
     def _among(self, places: Integers) -> ActiveSet:
         return ActiveSet(self._columns[places], self._y, self._l1[places], self._l2[places], self._hessian, places)
