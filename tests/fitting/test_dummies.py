@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import snakefit
+from snakefit.fitting.scaling import SparseScaled
 from snakefit.validation.predictor import FitPredictor
 from support import simulated
 
@@ -81,3 +82,33 @@ def test_folds_of_a_wide_design_are_those_of_fits_made_anew(terms, folds, dense,
     assert none == 0 and count == taken
     for one, other in zip(found, expected, strict=True):
         assert_allclose(one, other, rtol=1e-8, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "terms, keys",
+    [
+        ("a + C(town) + C(unit)", {"method": "ridge", "weights": "w", "lambda_": [10, 1, 1e-4]}),
+        ("a * g + C(unit)", {"method": "ridge", "standardize": False, "outliers": "cooks", "lambda_": [0.1, 0.001]}),
+        ("gappy + powers(b, 2) + C(unit)", {"method": "elastic_net", "impute": True, "lambda_": [0.1, 0.01]}),
+        ("a + g", {"method": "lasso"}),
+        ("a", {"method": "ridge", "lambda_": [0.1, 0]}),
+    ],
+)
+def test_penalties_on_sparse_rows_give_what_the_dense_solvers_do(terms, keys, monkeypatch):
+    frame = rare_levels().assign(gappy=lambda rows: rows.a.mask(rows.index % 7 == 0))
+
+    def results():
+        study = snakefit.fit(frame, f"log(y) ~ {terms} + C(shop)", validation={"folds": 3}, **keys)
+        variant, predicted = study._results.variants[0], study.predict(frame[:30].assign(a=4.0))
+        tables = [study.coefficients["estimate"], study.path["cv_mse"], study.folds["mse"], study.learning["cv_mse"]]
+        tables += [study.observations["leverage"], study.coverage["coverage"], [t.edf for t in variant.trials()]]
+        by_rows = isinstance(variant.estimator.scaling(variant.training), SparseScaled)
+        return by_rows, *tables, predicted[["fit", "pi_low", "pi_high", "extrapolated"]].astype(float)
+
+    monkeypatch.setattr("snakefit.linalg.dummies._FEWEST_COLUMNS", 100)
+    was_sparse, *expected = results()
+    monkeypatch.setattr("snakefit.fitting.scaling._MANY_COLUMNS", 100)
+    is_sparse, *found = results()
+    assert is_sparse and not was_sparse
+    for one, other in zip(found, expected, strict=True):
+        assert_allclose(one, other, rtol=1e-6, atol=1e-9)

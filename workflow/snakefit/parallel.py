@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 import os
 import threading
 import time
@@ -16,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SECONDS_BETWEEN_REPORTS = 10
+_SECONDS_BETWEEN_REPORTS, _FEW_MINUTES = 10, 2
 _logger = logging.getLogger("snakefit")
 _WORKER = "snakefit-worker"
 _idle_pools: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
@@ -65,13 +66,16 @@ def ordered_map(
     function: Callable[[Item], Result], items: Sequence[Item], doing: str = "", most_threads: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, with only a few results waiting at a time. Slow work that names what it is `doing` is logged."""
-    reported = time.monotonic()
+    started = reported = time.monotonic()
     threads = min(thread_count(), most_threads or len(items), len(items))
     for done, result in enumerate(_results(function, items, threads), 1):
         yield result
         if doing and time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
-            _logger.info("%s: %d of %d", doing, done, len(items))
+            # Threads finish their items at about the same time.
+            minutes = (reported - started) / 60 * (math.ceil(len(items) / threads) / math.ceil(done / threads) - 1)
+            left = f", about {minutes:.0f} more minutes" if minutes >= _FEW_MINUTES else ""
+            _logger.info("%s: %d of %d%s", doing, done, len(items), left)
 
 
 def _results(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:

@@ -106,6 +106,11 @@ class Estimator(ABC):
         """A fit of which only predictions and their variances are asked, which may allow a shortcut."""
         return self.fit(training, penalty)
 
+    def solve(self, training: Training, penalty: float = 0.0) -> tuple[Floats, float]:
+        """Only the coefficients and their RSS."""
+        fit = self.fit_to_predict(training, penalty)
+        return fit.theta, fit.rss
+
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations | None:
         """For the fitted rows' residuals, times the roots of their weights. None stands for least squares'."""
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from snakefit.arrays import Floats
 from snakefit.estimators.base import Estimator, Fit
 from snakefit.estimators.descent import descend_to
-from snakefit.fitting.scaling import Scaled
+from snakefit.fitting.scaling import Scaled, Scaling, SparseScaled
 from snakefit.fitting.training import Training
 
 # On columns of length one, an exact solver leaves a violation of the optimality conditions far below this.
@@ -30,17 +30,28 @@ class Penalized(Estimator):
     def scaled(self, training: Training) -> Scaled:
         return Scaled(training, self.settings, self.ridge_share)
 
+    def scaling(self, training: Training) -> Scaling:
+        """The same problem in whichever form is quickest to solve. A descent needs its columns."""
+        found = None if self.settings.descends else SparseScaled.of(training, self.settings, self.ridge_share)
+        return found or self.scaled(training)
+
     def fit(self, training: Training, penalty: float = 0.0, start: tuple[float, Floats] | None = None) -> Fit:
         """`start` is a λ no smaller than `penalty` with its scaled solution, which shortens the way."""
-        scaled = self.scaled(training)
+        scaled = self.scaling(training)
         optimum = scaled.path(np.array([penalty]), start)[:, 0]
         fit = shrunk_fit(scaled, optimum, penalty)
         if self.settings.descends:
+            assert isinstance(scaled, Scaled)
             descend_to(fit, scaled, optimum, training, self.settings)
         return fit
 
+    def solve(self, training: Training, penalty: float = 0.0) -> tuple[Floats, float]:
+        scaled = self.scaling(training)
+        theta = scaled.working(scaled.path(np.array([penalty])))[:, 0]
+        return theta, float(scaled.factor.rss(theta))
 
-def shrunk_fit(scaled: Scaled, solution: Floats, penalty: float) -> Fit:
+
+def shrunk_fit(scaled: Scaling, solution: Floats, penalty: float) -> Fit:
     factor = scaled.factor
     theta = scaled.working(solution[:, None])[:, 0]
     edf, inner = scaled.problem.smoother(solution, penalty)

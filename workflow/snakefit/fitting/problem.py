@@ -67,13 +67,24 @@ class Problem(UsedRows):
             block = self._build(positions, known)
         else:
             block = self._copy_of_held(positions)
-            categories = self.design.categories
-            unknown = [~levels[self.codes(categories[index])[positions]] for index, levels in (known or {}).items()]
-            if unknown and (rows := np.any(unknown, axis=0)).any():
+            if len(rows := self._unknown(positions, known or {})):
                 block[rows] = self._build(np.arange(self.n)[positions][rows], known)
         if self.absorbed:
             self.absorbed.remove(block[:, 1:], positions)
         return block
+
+    def sparse_block(self, positions: Rows, known: dict[int, Mask]) -> sparse.csr_array | None:
+        """The same of a design that is mostly dummies, or None."""
+        if self._sparse is None:
+            return None
+        rows = self._unknown(positions, known)
+        return self.rebuilt(self._sparse[positions], rows, np.arange(self.n)[positions][rows], known)
+
+    def _unknown(self, positions: Rows, known: dict[int, Mask]) -> Integers:
+        """Which of these rows have a level that is not known."""
+        categories = self.design.categories
+        unknown = [~levels[self.codes(categories[index])[positions]] for index, levels in known.items()]
+        return np.flatnonzero(np.any(unknown, axis=0))
 
     def _build(self, positions: Rows, known: dict[int, Mask] | None = None) -> Floats:
         read, target = self.reader(positions), self.design.target
@@ -112,14 +123,19 @@ class Problem(UsedRows):
         rows = self._compressed()
         return rows.data, rows.indices, rows.indptr
 
-    def _compressed(self, positions: Integers | None = None) -> sparse.csr_array:
-        return sparse.vstack(list(self.map(lambda part: compressed(self._build(part)), positions)), format="csr")
+    def _compressed(self, positions: Integers | None = None, known: dict[int, Mask] | None = None) -> sparse.csr_array:
+        blocks = self.map(lambda part: compressed(self._build(part, known)), positions)
+        return sparse.vstack(list(blocks), format="csr")
 
-    def rebuilt(self, rows: sparse.csr_array, positions: Integers) -> sparse.csr_array:
-        """Another problem's sparse rows, with this one's at some positions."""
-        sources = np.arange(self.n)
-        sources[positions] = self.n + np.arange(len(positions))
-        return sparse.vstack([rows, self._compressed(positions)], format="csr")[sources] if len(positions) else rows
+    def rebuilt(
+        self, rows: sparse.csr_array, which: Integers, positions: Integers, known: dict[int, Mask] | None = None
+    ) -> sparse.csr_array:
+        """Sparse rows, with some of them built anew from these positions."""
+        if not len(which):
+            return rows
+        sources = np.arange(rows.shape[0])
+        sources[which] = len(sources) + np.arange(len(which))
+        return sparse.vstack([rows, self._compressed(positions, known)], format="csr")[sources]
 
     @cached_property
     def sparse_rows(self) -> sparse.csr_array | None:

@@ -3,15 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import eye_array
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from snakefit.arrays import Floats
 from snakefit.config.experiment import Experiment
 from snakefit.design.expansion import Expansion
+from snakefit.fitting.factor import Factor
 from snakefit.fitting.training import Training
-from snakefit.linalg.factors import lengths
+from snakefit.linalg.factors import column_squares, lengths
 from snakefit.linalg.influence import whiten
-from snakefit.linalg.penalized import Penalized
+from snakefit.linalg.penalized import Penalized, Penalty
+from snakefit.linalg.sparse_penalized import SparsePenalized
+
+# With fewer, the dense solvers are quicker even on dummies.
+_MANY_COLUMNS = 400
+# The share of a column's square that must be left once it is centred.
+_LEAST_SPREAD = 1e-3
 
 
 @dataclass
@@ -36,41 +43,31 @@ def whiten_all(x: Floats, root: Floats, unseen: Unseen | None, expansion: Expans
     return whiten(x, root) if unseen is None else np.hstack([whiten(x, root), unseen.whiten(x, expansion)])
 
 
-class Scaled:
+class Scaling:
     """`problem` holds the user's columns but for a free intercept. Its squared residual is a mean squared error."""
 
-    def __init__(self, training: Training, settings: Experiment, ridge_share: float | None) -> None:
+    problem: Penalty
+
+    def __init__(self, training: Training, factor: Factor, settings: Experiment, ridge_share: float | None) -> None:
         """`ridge_share` is None for least squares."""
-        self.factor = factor = training.factor
-        self._expansion, design = training.expansion, training.design
+        self.factor, self._expansion, design = factor, training.expansion, training.design
         # A penalty acts on the user's columns. Least squares descends best on the working ones.
         self._shrinks = ridge_share is not None
-        self._to_working = to_working = training.expansion.to_working if self._shrinks else eye_array(len(design.names))
+        self._to_working = training.expansion.to_working if self._shrinks else eye_array(len(design.names))
         self.free_intercept = design.intercept and not (settings.penalize_intercept and self._shrinks)
         self.slopes = slice(int(self.free_intercept), None)
-        self._shift = design.target.shift
-        centred_x, centred_y = factor.centred(factor.x), factor.centred(factor.y)
-        centred_x = (self._expansion.user_columns(centred_x, centred=True) if self._shrinks else centred_x)[
-            :, self.slopes
-        ]
-        x, y = centred_x, centred_y
-        if not self.free_intercept:
-            x, y = factor.x @ to_working, factor.y + self._shift * factor.ones
-        x_lengths, x_present = _lengths(centred_x, x, (factor.x_noise @ abs(to_working))[self.slopes])
-        y_length, y_present = _lengths(centred_y, y, factor.y_noise)
-        if not self._shrinks:
-            x_present[np.isin(np.arange(factor.x.shape[1]), factor.least_squares.aliased)[self.slopes]] = False
-        self.x_scale, self.y_scale = x_lengths / np.sqrt(factor.weight), float(y_length / np.sqrt(factor.weight))
-        units = np.ones(len(x_lengths)) if settings.standardize else 1 / self.x_scale
-        absolute = units if settings.standardize else units / self.y_scale
-        self.problem = Penalized(
-            np.multiply(x, x_present / x_lengths, order="F"),
-            y * (y_present / y_length),
-            1.0 if ridge_share is None else ridge_share,
-            units**2,
-            absolute,
-        )
-        self._present = x_present
+        self._shift, self._standardize = design.target.shift, settings.standardize
+
+    @property
+    def _x_noise(self) -> Floats:
+        return (self.factor.x_noise @ abs(self._to_working))[self.slopes]
+
+    def _scale(self, x_lengths: Floats, y_length: Floats) -> tuple[Floats, Floats]:
+        """Sets the scales, and returns the factors of the squared and the absolute penalty."""
+        size = np.sqrt(self.factor.weight)
+        self.x_scale, self.y_scale = x_lengths / size, float(y_length / size)
+        units = np.ones(len(x_lengths)) if self._standardize else 1 / self.x_scale
+        return units**2, units if self._standardize else units / self.y_scale
 
     def path(self, lambdas: Floats, start: tuple[float, Floats] | None = None) -> Floats:
         """Scaled solutions for falling `lambdas`, going on from a λ and its solution if that is no smaller."""
@@ -84,7 +81,7 @@ class Scaled:
         user[self.slopes] = scaled / self.x_scale[:, None]
         theta = self._to_working @ user
         if self.free_intercept:
-            theta[0] = -self.factor.mean(self.factor.x[:, 1:]) @ theta[1:]
+            theta[0] = -self.factor.mean(self.factor.x)[1:] @ theta[1:]
         return theta
 
     def working(self, scaled: Floats) -> Floats:
@@ -98,6 +95,36 @@ class Scaled:
         if self._shrinks:
             beta[self.slopes] = scaled * self.y_scale / self.x_scale + 0.0
         return beta
+
+    def unseen(self, penalty: float) -> Unseen | None:
+        """The directions that the root of `problem.smoother` lacks."""
+        return None
+
+
+class Scaled(Scaling):
+    """From the training set's factor."""
+
+    problem: Penalized
+
+    def __init__(self, training: Training, settings: Experiment, ridge_share: float | None) -> None:
+        super().__init__(training, factor := training.factor, settings, ridge_share)
+        centred_x, centred_y = factor.centred(factor.x), factor.centred(factor.y)
+        if self._shrinks:
+            centred_x = self._expansion.user_columns(centred_x, centred=True)
+        x = centred_x = centred_x[:, self.slopes]
+        y = centred_y
+        if not self.free_intercept:
+            x, y = factor.x @ self._to_working, factor.y + self._shift * factor.ones
+        x_lengths, self._present = _lengths(centred_x, x, self._x_noise)
+        y_length, y_present = _lengths(centred_y, y, factor.y_noise)
+        if not self._shrinks:
+            self._present[np.isin(np.arange(factor.x.shape[1]), factor.least_squares.aliased)[self.slopes]] = False
+        self.problem = Penalized(
+            1.0 if ridge_share is None else ridge_share,
+            *self._scale(x_lengths, y_length),
+            np.multiply(x, self._present / x_lengths, order="F"),
+            y * (y_present / y_length),
+        )
 
     def unseen(self, penalty: float) -> Unseen | None:
         if self.problem.ridge_share < 1 or not penalty:
@@ -116,6 +143,37 @@ class Scaled:
         matrix[0, -1] = (-self.factor.mean(self.factor.y) if self.free_intercept else self._shift) / self.y_scale
         matrix[-1, -1] = 1 / self.y_scale
         return matrix
+
+
+class SparseScaled(Scaling):
+    """From rows that are mostly dummies, which centring would fill."""
+
+    @classmethod
+    def of(cls, training: Training, settings: Experiment, ridge_share: float) -> "SparseScaled | None":
+        """None for other rows or few columns, without a free intercept, or if centring would cost digits."""
+        if len(training.places) < _MANY_COLUMNS or (factor := training.sparse_factor) is None:
+            return None
+        found = cls(training, factor, settings, ridge_share)
+        if not found.free_intercept:
+            return None
+        # Centring takes out the constant's part of each column anyway.
+        x = factor.x[:, 1:] @ found._to_working[1:, 1:]
+        y, sums, squares = factor.centred(factor.y), factor.ones @ x / np.sqrt(factor.weight), column_squares(x)
+        if np.any(squares - sums**2 < _LEAST_SPREAD * squares):
+            return None
+        spreads = np.sqrt(squares - sums**2)
+        present = spreads > found._x_noise
+        x_lengths, (y_length, y_present) = np.where(present, spreads, 1.0), _lengths(y, y, factor.y_noise)
+        x = x @ diags_array(present / x_lengths)
+        found.problem = SparsePenalized(
+            ridge_share,
+            *found._scale(x_lengths, y_length),
+            products=csr_array(x.T @ x),
+            means=sums * present / x_lengths,
+            moments=y @ x * (y_present / y_length),
+            dense=lambda: Scaled(training, settings, ridge_share).problem,
+        )
+        return found
 
 
 def _lengths(centred: Floats, columns: Floats, noise: Floats | float) -> tuple[Floats, np.ndarray]:

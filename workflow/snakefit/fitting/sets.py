@@ -17,7 +17,8 @@ from snakefit.fitting.outliers import Removed
 from snakefit.fitting.problem import Cells
 from snakefit.fitting.training import Columns, Training
 from snakefit.linalg import refits
-from snakefit.linalg.dummies import column_squares
+from snakefit.linalg.dummies import dense_column
+from snakefit.linalg.factors import lengths
 from snakefit.linalg.refits import Matrix, Refit
 from snakefit.parallel import cached_property
 
@@ -149,10 +150,10 @@ class _Union(Training):
             rows = problem.merged(others) if held is None else held[problem.positions(others)]
             pieces = pieces or [problem.cells(others.partition).factors[cell] for cell in self._subset.cells]
             sizes = whole.x_lengths
-            refit = refits.without_rows(whole.least_squares, sizes, rows[:, self.columns], _target(rows))
+            refit = refits.without_rows(whole.least_squares, sizes, rows[:, self.columns], dense_column(rows, -1))
         elif pieces:
             x = pieces[0][:, self.columns]
-            sizes, refit = np.sqrt(column_squares(x)), refits.from_sparse(x, _target(pieces[0]))
+            sizes, refit = lengths(x), refits.from_sparse(x, dense_column(pieces[0], -1))
         else:
             return None
         if not refit or (rss := refit.verified_rss(pieces, self.places, sizes)) is None:
@@ -174,7 +175,3 @@ class _Union(Training):
         category = self._columns.design.categories[index]
         counts = self._placed.level_counts(category, self._subset)
         return counts - np.bincount(self._placed.codes(category)[self.removed.positions], minlength=len(counts))
-
-
-def _target(rows: Matrix) -> Floats:
-    return rows[:, -1] if isinstance(rows, np.ndarray) else rows[:, [-1]].toarray()[:, 0]

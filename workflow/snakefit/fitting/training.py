@@ -11,6 +11,7 @@ from snakefit.fitting.learning import Learner
 from snakefit.fitting.outliers import Removed
 from snakefit.fitting.problem import Problem
 from snakefit.io.table import Rows
+from snakefit.linalg.dummies import dense_column
 from snakefit.linalg.refits import Refit
 from snakefit.parallel import cached_property
 
@@ -95,6 +96,12 @@ class Training:
     def factor(self) -> Factor:
         return self.as_factor(self.problem.factor_of(self.problem.weighted_block, self.kept), self.n)
 
+    @cached_property
+    def sparse_factor(self) -> Factor | None:
+        """The rows themselves, if they are mostly dummies. It has no `least_squares`, and `x` is not to be centred."""
+        held = self.problem.sparse_rows
+        return None if held is None else self.as_factor(held[self.kept_rows], self.n)
+
     def shortcut(self) -> tuple[Refit, float] | None:
         """Least squares and its RSS at less cost than through `factor`, if there is such a way."""
         return None
@@ -102,7 +109,7 @@ class Training:
     def as_factor(self, matrix: Floats, n: int) -> Factor:
         """From a factor of some of the problem's rows."""
         design, absorbed = self.design, self.problem.absorbed
-        parts = matrix[:, 0], matrix[:, self.columns], matrix[:, -1]
+        parts = dense_column(matrix, 0), matrix[:, self.columns], dense_column(matrix, -1)
         factor = Factor(*parts, n, design.offsets, design.target.shift, self._columns.priority)
         if absorbed:
             factor.absorbed = absorbed.df
@@ -130,6 +137,12 @@ class Training:
         """The working columns and the target less its offset, not weighted. A level not fitted is the reference."""
         block = self.problem.block(positions, self._known_in_problem)
         return block[:, self.columns], block[:, -1]
+
+    def compact_block(self, positions: Rows) -> tuple[Floats, Floats]:
+        """As `block`, with the columns as a sparse matrix where they are mostly dummies."""
+        if (rows := self.problem.sparse_block(positions, self._known_in_problem)) is None:
+            return self.block(positions)
+        return rows[:, self.columns], dense_column(rows, -1)
 
     def weighted_block(self, positions: Rows) -> tuple[Floats, Floats]:
         block = self.problem.weighted_block(positions)

@@ -59,7 +59,7 @@ class ActiveSet:
         l1, l2, rows = penalty * self.l1, penalty * self.l2, len(self.y)
         theta = theta.copy()
         for _ in range(100 + 2 * rows):
-            active, tolerance = theta.nonzero()[0], _tolerance(theta)
+            active, tolerance = theta.nonzero()[0], tolerance_of(theta)
             excess = np.abs(forecast) - l1
             excess[active] = 0
             entering = (excess > tolerance).nonzero()[0]
@@ -108,10 +108,10 @@ class ActiveSet:
         """How many of the leading rows of `thetas` are the solutions for their λ, and the gradients of all."""
         lambdas, gradients = lambdas[: len(thetas), None], self._gradient(thetas)
         errors = violation(gradients - lambdas * self.l2 * thetas, thetas, lambdas * self.l1).max(axis=1)
-        return leading(errors <= _tolerance(thetas)), gradients
+        return leading(errors <= tolerance_of(thetas)), gradients
 
 
-def _tolerance(theta: Floats) -> Floats:
+def tolerance_of(theta: Floats) -> Floats:
     return _ROUNDING * (1 + np.abs(theta).sum(axis=-1))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from snakefit.arrays import Floats
-from snakefit.linalg.factors import lengths, triangular
+from snakefit.linalg.factors import column_squares, triangular
 from snakefit.linalg.least_squares import solve
 from snakefit.linalg.semidefinite import VANISHED, Semidefinite, unit_columns
 
@@ -23,8 +23,8 @@ def compressed(x: Floats) -> sparse.csr_array:
     return sparse.csr_array((stored[major, minor], (minor, major) if by_columns else (major, minor)), x.shape)
 
 
-def column_squares(x: Floats | sparse.csr_array) -> Floats:
-    return lengths(x) ** 2 if isinstance(x, np.ndarray) else x.power(2).sum(axis=0)
+def dense_column(x: Floats | sparse.csr_array, index: int) -> Floats:
+    return x[:, index] if isinstance(x, np.ndarray) else x[:, [index]].toarray()[:, 0]
 
 
 def sparse_factor(rows: sparse.csr_array) -> Floats | None:

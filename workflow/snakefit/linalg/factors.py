@@ -71,9 +71,15 @@ def orthonormal(columns: Floats) -> Floats:
     return np.linalg.qr(columns)[0]
 
 
-def lengths(columns: Floats) -> Floats:
+def column_squares(columns: Floats | sparse.csr_array) -> Floats:
+    if isinstance(columns, np.ndarray):
+        return np.einsum("i...,i...->...", columns, columns)
+    return columns.power(2).sum(axis=0)
+
+
+def lengths(columns: Floats | sparse.csr_array) -> Floats:
     """The length of a vector, or of each column of a matrix."""
-    return np.sqrt(np.einsum("i...,i...->...", columns, columns))
+    return np.sqrt(column_squares(columns))
 
 
 def largest_singular_value(left: Floats | sparse.csr_array, right: Floats | sparse.csr_array) -> float:

@@ -67,7 +67,7 @@ def _lasso(x: Floats, y: Floats, l1: Floats) -> Floats:
     rest, target = (part - x[:, free] @ (inverse @ part) for part in (x[:, ~free], y))
     lengths, size = np.linalg.norm(rest, axis=0), float(np.linalg.norm(target)) or 1.0
     lengths[lengths == 0] = 1
-    problem = Penalized(rest / lengths, target / size, 0.0, np.ones(len(lengths)), l1[~free] / lengths / size)
+    problem = Penalized(0.0, np.ones(len(lengths)), l1[~free] / lengths / size, rest / lengths, target / size)
     z = np.zeros(len(l1))
     z[~free] = problem.path(np.ones(1))[:, 0] * size / lengths
     z[free] = inverse @ (y - x @ z)

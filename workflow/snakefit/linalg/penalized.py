@@ -1,5 +1,6 @@
 """The penalised objective on scaled columns: ‖y − xθ‖² + λ·(r·Σ squaredⱼ·θⱼ² + (1 − r)·Σ absoluteⱼ·|θⱼ|)."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,18 +15,24 @@ _CANDIDATES = 100
 
 
 @dataclass
-class Penalized:
+class Penalty(ABC):
     """The factors `squared` and `absolute` are 1 for a standardised penalty, and otherwise undo the scaling."""
 
-    x: Floats
-    y: Floats
     ridge_share: float
     squared: Floats
     absolute: Floats
 
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        return Spectrum(self.x, self.y, self.squared)
+    @abstractmethod
+    def gradient(self, theta: Floats) -> Floats:
+        """xᵀ(y − xθ)"""
+
+    @abstractmethod
+    def path(self, lambdas: Floats, known: Floats | None = None) -> Floats:
+        """One column of coefficients for each λ, in falling order. `known` holds the first of them."""
+
+    @abstractmethod
+    def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats]:
+        """The effective degrees of freedom, and a square root of the inverse Hessian on the active columns."""
 
     def l1(self, penalty: float) -> Floats:
         return penalty * (1 - self.ridge_share) * self.absolute
@@ -33,18 +40,12 @@ class Penalized:
     def l2(self, penalty: float) -> Floats:
         return penalty * self.ridge_share * self.squared
 
-    def path(self, lambdas: Floats, known: Floats | None = None) -> Floats:
-        """One column of coefficients for each λ, in falling order. `known` holds the first of them."""
-        sparse = int(np.count_nonzero(lambdas)) if self.ridge_share < 1 and self.x.size else 0
-        parts = [LassoPath(self.x, self.y, self.l1(0.5), self.l2(1)).solve(lambdas[:sparse], known)] if sparse else []
-        return np.hstack(parts + ([self.spectrum.solutions(lambdas[sparse:])] if sparse < len(lambdas) else []))
-
     def candidates(self, rows: int) -> Floats:
         """Values of λ from one that leaves nothing of the slopes to one that hardly shrinks them."""
         squared = self.squared if len(self.squared) else np.ones(1)
         top, bottom = 1e3 / squared.min(), 1e-6 / squared.max()
         if self.ridge_share < 1:
-            entries = 2 * np.abs(self.y @ self.x) / self.absolute
+            entries = 2 * np.abs(self.gradient(np.zeros(len(self.absolute)))) / self.absolute
             if entries.any():
                 top = min(entries.max() / (1 - self.ridge_share), top if self.ridge_share > 0.99 else np.inf)
                 spread = self.absolute.min() / self.absolute.max()
@@ -53,11 +54,28 @@ class Penalized:
 
     def optimality(self, theta: Floats, penalty: float) -> float:
         """The largest violation of the conditions for an optimum."""
-        gradient = 2 * ((self.y - self.x @ theta) @ self.x - self.l2(penalty) * theta)
+        gradient = 2 * (self.gradient(theta) - self.l2(penalty) * theta)
         return float(violation(gradient, theta, self.l1(penalty)).max(initial=0))
 
+
+@dataclass
+class Penalized(Penalty):
+    x: Floats
+    y: Floats
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum(self.x, self.y, self.squared)
+
+    def gradient(self, theta: Floats) -> Floats:
+        return (self.y - self.x @ theta) @ self.x
+
+    def path(self, lambdas: Floats, known: Floats | None = None) -> Floats:
+        sparse = int(np.count_nonzero(lambdas)) if self.ridge_share < 1 and self.x.size else 0
+        parts = [LassoPath(self.x, self.y, self.l1(0.5), self.l2(1)).solve(lambdas[:sparse], known)] if sparse else []
+        return np.hstack(parts + ([self.spectrum.solutions(lambdas[sparse:])] if sparse < len(lambdas) else []))
+
     def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats]:
-        """The effective degrees of freedom, and a square root of the inverse Hessian on the active columns."""
         active = np.flatnonzero(theta) if self.ridge_share < 1 else np.arange(len(theta))
         whole = len(active) == len(theta)
         spectrum = self.spectrum if whole else Spectrum(self.x[:, active], self.y, self.squared[active])

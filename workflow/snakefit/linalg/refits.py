@@ -9,8 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from snakefit.arrays import Floats, Integers
-from snakefit.linalg.dummies import column_squares
-from snakefit.linalg.factors import lengths
+from snakefit.linalg.factors import column_squares, lengths
 from snakefit.linalg.influence import row_squares, whiten
 from snakefit.linalg.least_squares import LeastSquares, independent
 from snakefit.linalg.semidefinite import VANISHED, Semidefinite, unit_columns

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr, svd
 
 from snakefit.arrays import Floats
+from snakefit.linalg.factors import lengths
 
 # A singular value below this share of its columns' lengths is rounding, and so is a smaller variance of a unit target.
 _ROUNDING, _LEAST_VARIANCE = 1e-14, 1e-32
@@ -12,6 +14,10 @@ _ROUNDING, _LEAST_VARIANCE = 1e-14, 1e-32
 _DEPTH, _SATURATED_DEPTH = 1e-24, 1e-6
 # Eigenvectors of cross-products take a third of an SVD's time, and lose as many digits as the eigenvalues span.
 _MANY_COLUMNS, _MOST_SPREAD = 200, 1e6
+# What rounding in such an eigenvector leaves of an exact dependency.
+_VANISHED = 1e-12
+# Columns whose lengths differ by more than this would cost the usual SVD too many digits.
+_GRADED = 1e4
 
 
 class Spectrum:
@@ -20,12 +26,12 @@ class Spectrum:
     def __init__(self, x: Floats, y: Floats, factors: Floats) -> None:
         self._units = np.sqrt(factors)
         scaled = x / self._units
-        # Small singular values stay accurate when the long columns come first.
-        sizes = np.linalg.norm(scaled, axis=0)
-        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        left, values, right = _svd(scaled[:, order])
+        sizes = lengths(scaled)
+        used = np.flatnonzero(sizes)
+        graded = len(used) and sizes.max() > _GRADED * sizes[used].min()
+        left, values, right = (_graded_svd if graded else _svd)(scaled[:, used])
         directions = np.zeros((len(sizes), len(values)))
-        directions[order] = right.T
+        directions[used] = right.T
         real = values > _ROUNDING * (sizes @ np.abs(directions))
         self.values, self.directions = values[real], directions[:, real]
         self.effects = y @ left[:, real]
@@ -44,12 +50,26 @@ class Spectrum:
         return self.directions / np.sqrt(self.values**2 + penalty) / self._units[:, None]
 
 
+def _graded_svd(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """Pivoting and the slower driver keep the digits of the short columns' singular values."""
+    basis, triangle, pivots = qr(x, mode="economic", pivoting=True)
+    right, values, left = svd(triangle.T, full_matrices=False, lapack_driver="gesvd")
+    return basis @ left.T, values, right[np.argsort(pivots)].T
+
+
 def _svd(x: Floats) -> tuple[Floats, Floats, Floats]:
-    if len(x) >= x.shape[1] > _MANY_COLUMNS:
-        squares, vectors = np.linalg.eigh(x.T @ x)
-        if squares[-1] < _MOST_SPREAD * squares[0]:
-            values, vectors = np.sqrt(squares[::-1]), np.ascontiguousarray(vectors[:, ::-1])
+    """It may leave out the singular values that are only rounding."""
+    if x.size and max(x.shape) > _MANY_COLUMNS:
+        tall = x if len(x) >= x.shape[1] else x.T
+        squares, vectors = np.linalg.eigh(tall.T @ tall)
+        count = int(np.count_nonzero(_MOST_SPREAD * squares > squares[-1]))
+        values, vectors = np.sqrt(squares[::-1][:count]), np.ascontiguousarray(vectors[:, ::-1])
+        vectors, rest = vectors[:, :count], vectors[:, count:]
+        # Cross-products cannot tell a small singular value from none, but the columns themselves can.
+        if tall is x and np.all(lengths(x @ rest) <= _VANISHED * (lengths(x) @ np.abs(rest))):
             return x @ vectors / values, values, vectors.T
+        if tall is not x and np.all(lengths(rest.T @ x) <= _VANISHED * lengths(x)):
+            return vectors, values, (vectors / values).T @ x
     return np.linalg.svd(x, full_matrices=False)
 
 

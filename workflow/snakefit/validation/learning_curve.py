@@ -3,7 +3,7 @@
 import numpy as np
 
 from snakefit.data.folds import Split, Subset
-from snakefit.validation.predictor import FitPredictor, Predictor
+from snakefit.validation.predictor import Predictor
 from snakefit.validation.schemas import Learning
 from snakefit.validation.scoring import Score
 from snakefit.validation.variant import Variant
@@ -29,8 +29,9 @@ def learning_curve(variant: Variant) -> list[Learning]:
             errors = []
             for split in splits:
                 training = sets[split.train]
-                predictor = FitPredictor(training, estimator, estimator.fit_to_predict(training, fit.penalty or 0.0))
-                own = _training_error(predictor, split.train, predictor.fit.rss)
+                theta, rss = estimator.solve(training, fit.penalty or 0.0)
+                predictor = Predictor(training, estimator, theta)
+                own = _training_error(predictor, split.train, rss)
                 errors.append([own, predictor.errors(split.test, squared=True)[0]])
             trained, tested = (Score.of(np.array(errors)[:, [side]], splits) for side in (0, 1))
             points.append(_point(variant, splits, trained, tested))

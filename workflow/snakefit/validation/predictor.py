@@ -46,13 +46,13 @@ class Predictor:
         """The fit on the scale of the left side."""
         if self.basis:
             return self.basis.linear(self.problem.reader(part), self.problem.count(part))
-        fitted = self.training.block(part)[0] @ self.theta
+        fitted = self.training.compact_block(part)[0] @ self.theta
         return np.add(fitted.T, self.problem.offset(part), out=fitted.T).T
 
     def residuals(self, part: Rows) -> Floats:
         if self.basis:
             return numbers(self.target.expr, self.problem.reader(part)) - self.linear(part)
-        x, y = self.training.block(part)
+        x, y = self.training.compact_block(part)
         return (y - (x @ self.theta).T).T
 
     @cached_property

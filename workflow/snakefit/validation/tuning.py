@@ -20,8 +20,8 @@ _EXTENSION = np.geomspace(1, 0.01, 26)[1:]
 _LEVEL = 1e-7
 # A fold's list is not shown, so it grows only for a gain that could change its score.
 _NOISE_SHARE = 0.01
-# Threads only get in each other's way on smaller factors.
-_THREADED_CELLS = 50_000
+# Threads only get in each other's way on smaller factors, and on a path through fewer sparse values.
+_THREADED_CELLS, _THREADED_VALUES = 50_000, 250_000
 # Each fit holds a dozen matrices as large as its factor, and `memory` allows for two large fits at a time.
 _LARGE_CELLS, _LARGE_AT_ONCE = 4_000_000, 2
 _MANY_ROWS = 20_000
@@ -85,7 +85,7 @@ class Tuner:
         if (given := self._estimator.settings.lambda_) is not None:
             return np.unique(given)[::-1]
         training = self._sets[train]
-        own = self._estimator.scaled(training).problem.candidates(training.n)
+        own = self._estimator.scaling(training).problem.candidates(training.n)
         return own if train == self._sets.everything else self._round_values(own[0], own[-1])
 
     def _extended(self, train: Subset, lambdas: Floats) -> Floats:
@@ -154,6 +154,8 @@ class Tuner:
         by_row = bool(problem.design.target.steps) or self._sets.columns.learner.learns
         if by_row and problem.n > _MANY_ROWS:
             return True
+        if self._estimator.tuned and problem.sparse_rows is not None:
+            return bool(problem.sparse_rows.nnz > _THREADED_VALUES)
         return self._estimator.learns_basis or self._cells > _THREADED_CELLS
 
     def _score(self, splits: list[Split], lambdas: list[float], common: bool) -> Score:
@@ -165,7 +167,7 @@ class Tuner:
         if not isinstance(estimator, Penalized):
             fit = estimator.fit_to_predict(training)
             return Predictor(training, estimator, fit.theta, fit.basis)
-        scaled = estimator.scaled(training)
+        scaled = estimator.scaling(training)
         solutions = scaled.path(lambdas, self.start(train, lambdas[0]))
         if train not in self._scored:
             self._paths[train] = lambdas[-1:], solutions[:, -1:].copy()

@@ -92,7 +92,7 @@ class Variant:
     @stage
     def tuning(self) -> Tuning:
         assert isinstance(self.exact, Penalized)
-        curve, scaled = self._tuner.curves([self.folds.everything])[0], self.exact.scaled(self.training)
+        curve, scaled = self._tuner.curves([self.folds.everything])[0], self.exact.scaling(self.training)
         return Tuning(curve.lambdas, curve.score, scaled.path(curve.lambdas), scaled.y_scale)
 
     def penalty(self, train: Subset) -> float:
