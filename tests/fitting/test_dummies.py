@@ -112,3 +112,24 @@ def test_penalties_on_sparse_rows_give_what_the_dense_solvers_do(terms, keys, mo
     assert is_sparse and not was_sparse
     for one, other in zip(found, expected, strict=True):
         assert_allclose(one, other, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize("errors", ["hc3", {"cluster": "shop"}, {"cluster": ["shop", "site"]}, {"hac": 2}])
+def test_long_tables_of_dummies_have_the_errors_and_leverages_of_dense_ones(errors, monkeypatch):
+    frame = simulated(n=3000).assign(shop=lambda rows: np.maximum(rows.index % 45, rows.index > 1))
+
+    def tables():
+        study = snakefit.fit(frame, "y ~ b + a * C(shop)", weights="w", errors=errors, validation={"folds": 2})
+        found = [study.coefficients[["estimate", "std_error"]], study.observations["leverage"], study.coverage["n"]]
+        sparse = study._results.variants[0].problem.sparse_rows is not None
+        return sparse, *found, study.coverage["coverage"], study.summary["loo_mse"]
+
+    was_sparse, *expected = tables()
+    monkeypatch.setattr("snakefit.linalg.dummies._FEWEST_COLUMNS", 50)
+    monkeypatch.setattr("snakefit.linalg.dummies._MOST_DENSITY", 0.1)
+    monkeypatch.setattr("snakefit.fitting.sets._MANY_COLUMNS", 50)
+    monkeypatch.setattr("snakefit.estimators.ols._FEW_COLUMNS", 0)
+    is_sparse, *found = tables()
+    assert is_sparse and not was_sparse
+    for one, other in zip(found, expected, strict=True):
+        assert_allclose(one, other, rtol=1e-7)

@@ -105,7 +105,9 @@ class _Model:
         return self._orthonormal(self._within(x), lengths(x * self._roots))
 
     def _columns(self, part: Rows) -> Floats:
-        rows = self._sample.residuals.weighted_rows(part)[:, self._sample.variant.training.places[self._dense]]
+        rows = self._sample.residuals.problem.compact_weighted_block(part)[
+            :, self._sample.variant.training.places[self._dense]
+        ]
         return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
     def _orthonormal(self, columns: Floats, sizes: Floats) -> Floats:

@@ -88,7 +88,7 @@ def _breusch_pagan(residuals: Residuals) -> Test:
 
     def products(part: Rows) -> Floats:
         squares = residuals.pearson(part) ** 2 * (n / residuals.fit.rss) - 1
-        moments = squares / np.sqrt(problem.weights(part)) @ residuals.weighted_rows(part)
+        moments = squares / np.sqrt(problem.weights(part)) @ problem.compact_weighted_block(part)
         return np.append(moments[columns], squares @ squares)
 
     *moments, total = np.sum(list(problem.map(products, training.kept)), axis=0)
@@ -139,7 +139,9 @@ def _unexplained(residuals: Residuals, columns: Callable[[Rows], Floats]) -> Flo
     """The factor of what least squares on the design leaves of these weighted columns."""
     training, problem = residuals.variant.training, residuals.problem
     root = training.factor.least_squares.root
-    moments = reduce(np.add, problem.map(lambda part: residuals.weighted_rows(part).T @ columns(part), training.kept))
+    moments = reduce(
+        np.add, problem.map(lambda part: problem.compact_weighted_block(part).T @ columns(part), training.kept)
+    )
     slopes = np.zeros_like(moments)
     slopes[training.places] = root @ (root.T @ moments[training.places])
-    return problem.factor_of(lambda part: columns(part) - residuals.weighted_rows(part) @ slopes, training.kept)
+    return problem.factor_of(lambda part: columns(part) - problem.compact_weighted_block(part) @ slopes, training.kept)

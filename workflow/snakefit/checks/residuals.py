@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.checks.structure import Series, Structure
@@ -77,11 +76,6 @@ class Residuals:
     def row_numbers(self, positions: Integers) -> list[int]:
         """As the user counts rows."""
         return (self.problem.rows[positions] + 1).tolist()
-
-    def weighted_rows(self, part: Rows) -> Floats | sparse.csr_array:
-        """The problem's [1 Z y], sparse where it is mostly dummies."""
-        held = self.problem.sparse_rows
-        return self.problem.weighted_block(part) if held is None else held[part]
 
     def pearson(self, part: Rows = slice(None)) -> Floats:
         weighted = self.problem.weights_column

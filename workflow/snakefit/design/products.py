@@ -1,9 +1,10 @@
 """The values of a design's working columns on a block of rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from snakefit.arrays import Floats, Integers
 from snakefit.data.evaluate import Reader
@@ -37,21 +38,49 @@ class Products:
         self._products: dict[Monomial, Any] = {(): 1.0}
 
     def fill(self, monomials: Sequence[Monomial], out: Floats) -> None:
+        plain, dummies = self._sorted(monomials)
+        for column in plain:
+            self._write(monomials[column], out[:, column])
+        for (index, rest), columns in dummies.items():
+            places, values = self._places(index, columns), np.broadcast_to(self.value(rest), len(out))
+            rows = np.flatnonzero(places >= 0)
+            out.T[list(columns.values())] = 0.0
+            out[rows, places[rows]] = values[rows]
+
+    def entries(self, monomials: Sequence[Monomial]) -> list[tuple[int | Integers, Any]]:
+        """A column and its values or, for all dummies of a large category at once, each row's column or -1."""
+        plain, dummies = self._sorted(monomials)
+        return [
+            *((column, self.value(monomials[column])) for column in plain),
+            *((self._places(index, columns), self.value(rest)) for (index, rest), columns in dummies.items()),
+        ]
+
+    def sparse(self, monomials: Sequence[Monomial], last: Floats) -> csr_array:
+        """The columns and then one more, at a cost that goes by the rows and not by the levels."""
+        entries = [*self.entries(monomials), (len(monomials), last)]
+        places, values = np.empty((len(last), len(entries)), np.int32), np.empty((len(last), len(entries)))
+        for slot, entry in enumerate(entries):
+            places[:, slot], values[:, slot] = entry
+        used = (places >= 0) & (values != 0)
+        ends = np.append(0, np.cumsum(np.count_nonzero(used, axis=1))).astype(np.int32)
+        return csr_array((values[used], places[used], ends), (len(last), len(monomials) + 1)).sorted_indices()
+
+    def _sorted(self, monomials: Sequence[Monomial]) -> tuple[list[int], dict[tuple[int, Monomial], dict[int, int]]]:
+        """The plain columns. Then, for a large category and the rest of a product, the column of each level."""
         large = {
-            index: feature
+            index
             for index, feature in enumerate(self._features)
             if isinstance(feature, Category) and len(feature.levels) > _FEW_LEVELS and not feature.sum_coded
         }
-        # For a category and the rest of a product, the column of each level.
+        plain: list[int] = []
         dummies: dict[tuple[int, Monomial], dict[int, int]] = {}
         for column, monomial in enumerate(monomials):
             if large and (atom := next((atom for atom in monomial if atom[0] in large), None)):
                 rest = tuple(other for other in monomial if other != atom)
                 if dummies.setdefault((atom[0], rest), {}).setdefault(atom[1], column) == column:
                     continue
-            self._write(monomial, out[:, column])
-        for (index, rest), columns in dummies.items():
-            self._scatter(self._codes(index, large[index]), len(large[index].levels), columns, self.value(rest), out)
+            plain.append(column)
+        return plain, dummies
 
     def _write(self, monomial: Monomial, out: Floats) -> None:
         match monomial:
@@ -61,16 +90,13 @@ class Products:
                 out[:] = self.value(monomial)
         self._products[monomial] = out
 
-    @staticmethod
-    def _scatter(codes: Integers, levels: int, columns: dict[int, int], values: Any, out: Floats) -> None:
-        column_of = np.full(levels, -1)
+    def _places(self, index: int, columns: dict[int, int]) -> Integers:
+        """The column of each row's level, or -1."""
+        category = self._features[index]
+        assert isinstance(category, Category)
+        column_of = np.full(len(category.levels), -1)
         column_of[list(columns)] = list(columns.values())
-        rows = np.flatnonzero(column_of[codes] >= 0)
-        out.T[list(columns.values())] = 0.0
-        out[rows, column_of[codes[rows]]] = np.broadcast_to(values, len(codes))[rows]
-
-    def each(self, monomials: Sequence[Monomial]) -> Iterator[Any]:
-        return map(self.value, monomials)
+        return column_of[self._codes(index, category)]
 
     def value(self, monomial: Monomial) -> Any:
         if monomial not in self._products:

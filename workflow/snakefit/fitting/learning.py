@@ -96,7 +96,8 @@ class LearntProblem(Problem):
     @cached_property
     def _sparse(self) -> sparse.csr_array | None:
         rows = None if self._learner.changes_all_rows else self._learner.placed._sparse
-        return None if rows is None else self.rebuilt(rows, self._learner.incomplete, self._learner.incomplete)
+        filled = self._learner.incomplete
+        return rows if rows is None or not len(filled) else self.rebuilt(rows, filled, filled)
 
     def merged(self, subset: Subset) -> Floats:
         return self._learner.merged(self, subset)

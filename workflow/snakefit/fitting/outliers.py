@@ -13,7 +13,8 @@ from snakefit.errors import SnakefitError
 from snakefit.fitting.factor import Factor
 from snakefit.fitting.problem import Problem
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import cooks_distance, row_squares, studentized, whiten
+from snakefit.linalg.dummies import dense_column
+from snakefit.linalg.influence import Leverages, cooks_distance, studentized
 
 
 @dataclass
@@ -45,16 +46,16 @@ def flag(
 
     def flag_block(part: Rows) -> list[Removed]:
         assert isinstance(part, slice)
-        block = problem.weighted_block(part)
-        x, found = block[:, columns], []
-        reach = float(row_squares(whiten(x, judges[0].root)).max()) if screens else 1.0
+        block = problem.compact_weighted_block(part)
+        x, y, found = block[:, columns], dense_column(block, -1), []
+        reach = float(judges[0].leverages(x).max()) if screens else 1.0
         for judge, subset, cells in zip(judges, subsets, labels, strict=True):
-            residuals = block[:, -1] - x @ judge.theta
+            residuals = y - x @ judge.theta
             # Leverage costs far more than a residual, so it is found only for rows that could be flagged.
             bound = judge.leverage_bound(judges[0], reach) if screens else 1.0
             suspects = np.flatnonzero(np.abs(residuals) > judge.smallest_flagged(bound))
             suspects = suspects[subset.holds(cells[part][suspects])]
-            leverage = row_squares(whiten(x[suspects], judge.root)) + absorbed[part][suspects]
+            leverage = judge.leverages(x[suspects]) + absorbed[part][suspects]
             statistics = judge.statistics(residuals[suspects], leverage)
             flagged = np.abs(statistics) > judge.cutoff
             found.append(Removed(suspects[flagged] + part.start, statistics[flagged]))
@@ -73,6 +74,7 @@ class _Judge:
     def __init__(self, rule: OutlierRule, factor: Factor) -> None:
         fit = factor.least_squares
         self.theta, self.root, self._projection = fit.theta, fit.root, fit.projection
+        self.leverages = Leverages(fit.root, factor.n)
         self._rss, self._rank = fit.rss, fit.rank + factor.absorbed
         self._df = factor.n - self._rank
         self._cooks = rule.rule == "cooks"

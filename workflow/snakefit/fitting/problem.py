@@ -14,7 +14,7 @@ from snakefit.fitting.absorbed import AbsorbedEffects
 from snakefit.fitting.memo import Memo, stage
 from snakefit.fitting.rows import UsedRows
 from snakefit.io.table import Rows
-from snakefit.linalg.dummies import compressed, mostly_zero, sparse_factor
+from snakefit.linalg.dummies import mostly_zero, sparse_factor
 from snakefit.linalg.factors import Accumulator, merge, triangular
 from snakefit.parallel import cached_property
 
@@ -24,7 +24,7 @@ _HELD_CELLS, _HELD_ROWS = 1 << 23, 5
 # Each column of a block costs as much as some thousand of its rows, so a wider design hands its rows to later jobs.
 _MANY_COLUMNS, _ROWS_BUILT = 300, 2000
 # Up to this many values that are not zero, the rows of a design of dummies are held too.
-_HELD_VALUES = 1 << 22
+_HELD_VALUES = 1 << 25
 
 
 @dataclass
@@ -73,11 +73,12 @@ class Problem(UsedRows):
             self.absorbed.remove(block[:, 1:], positions)
         return block
 
-    def sparse_block(self, positions: Rows, known: dict[int, Mask]) -> sparse.csr_array | None:
-        """The same of a design that is mostly dummies, or None."""
+    def compact_block(self, positions: Rows, known: dict[int, Mask]) -> Floats | sparse.csr_array:
+        """The same, as a sparse matrix where the design is mostly dummies."""
         if self._sparse is None:
-            return None
-        rows = self._unknown(positions, known)
+            return self.block(positions, known)
+        if not len(rows := self._unknown(positions, known)):
+            return self._sparse[positions]
         return self.rebuilt(self._sparse[positions], rows, np.arange(self.n)[positions][rows], known)
 
     def _unknown(self, positions: Rows, known: dict[int, Mask]) -> Integers:
@@ -124,15 +125,17 @@ class Problem(UsedRows):
         return rows.data, rows.indices, rows.indptr
 
     def _compressed(self, positions: Integers | None = None, known: dict[int, Mask] | None = None) -> sparse.csr_array:
-        blocks = self.map(lambda part: compressed(self._build(part, known)), positions)
-        return sparse.vstack(list(blocks), format="csr")
+        def built(part: Rows) -> sparse.csr_array:
+            read, target = self.reader(part), self.design.target
+            y = numbers(target.expr, read) - target.shift
+            return Products(self.design.features, read, known).sparse(self.monomials, y)
+
+        return sparse.vstack(list(self.map(built, positions)), format="csr")
 
     def rebuilt(
         self, rows: sparse.csr_array, which: Integers, positions: Integers, known: dict[int, Mask] | None = None
     ) -> sparse.csr_array:
         """Sparse rows, with some of them built anew from these positions."""
-        if not len(which):
-            return rows
         sources = np.arange(rows.shape[0])
         sources[which] = len(sources) + np.arange(len(which))
         return sparse.vstack([rows, self._compressed(positions, known)], format="csr")[sources]
@@ -149,6 +152,9 @@ class Problem(UsedRows):
         if self.weights_column:
             block *= np.sqrt(self.weights(positions))[:, None]
         return block
+
+    def compact_weighted_block(self, positions: Rows) -> Floats | sparse.csr_array:
+        return self.weighted_block(positions) if self.sparse_rows is None else self.sparse_rows[positions]
 
     def offset(self, positions: Rows) -> Floats | float:
         """What a block's y lacks of the formula's left side."""
@@ -215,6 +221,11 @@ class Problem(UsedRows):
             return None
         rows = self.sparse_rows[self.positions(which) if isinstance(which, Subset) else which]
         return rows.toarray() if rows.shape[0] <= 2 * self.width else sparse_factor(rows)
+
+    def factor_at(self, positions: Integers | None) -> Floats:
+        """The factor of any rows, or of all."""
+        found = self.from_sparse_rows(slice(None) if positions is None else positions)
+        return self.factor_of(self.weighted_block, positions) if found is None else found
 
     def merged_with(self, cells: Cells, subset: Subset, positions: Integers) -> Floats:
         """The factor of a subset's cells and of some rows that those lack."""

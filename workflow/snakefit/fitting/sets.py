@@ -76,11 +76,9 @@ class TrainingSets:
             return problem.factor_of(problem.weighted_block, training.kept) if found is None else found
         if not len(training.removed.positions):
             return problem.merged(subset)
-        if (found := problem.from_sparse_rows(training.kept_rows)) is not None:
-            return found
         if (trimmed := self._trim(subset)).cells:
             return problem.merged_with(trimmed.cells, subset, trimmed.spared)
-        return problem.factor_of(problem.weighted_block, training.kept)
+        return problem.factor_at(training.kept)
 
     def prepare(self, subsets: Iterable[Subset]) -> None:
         """Find the outliers of many subsets in one pass over the rows, instead of one pass each."""

@@ -94,7 +94,7 @@ class Training:
 
     @cached_property
     def factor(self) -> Factor:
-        return self.as_factor(self.problem.factor_of(self.problem.weighted_block, self.kept), self.n)
+        return self.as_factor(self.problem.factor_at(self.kept), self.n)
 
     @cached_property
     def sparse_factor(self) -> Factor | None:
@@ -140,8 +140,7 @@ class Training:
 
     def compact_block(self, positions: Rows) -> tuple[Floats, Floats]:
         """As `block`, with the columns as a sparse matrix where they are mostly dummies."""
-        if (rows := self.problem.sparse_block(positions, self._known_in_problem)) is None:
-            return self.block(positions)
+        rows = self.problem.compact_block(positions, self._known_in_problem)
         return rows[:, self.columns], dense_column(rows, -1)
 
     def weighted_block(self, positions: Rows) -> tuple[Floats, Floats]:

@@ -95,16 +95,18 @@ def _lift(values: Floats, feature: Numeric) -> Double:
 def _gradient(training: Training, theta: Double) -> tuple[Floats, float]:
     """Zᵀ·W·r and the residual sum of squares, with Z and r in double-double."""
     problem, design = training.problem, training.design
+    # A row with none of a category's columns has the place -1.
+    high, low = np.append(theta.high, 0), np.append(theta.low, 0)
 
     def sums(part: Rows) -> tuple[Double, float]:
         read = problem.reader(part)
-        columns = list(Products(design.features, read, lift=_lift).each(design.monomials))
+        entries = Products(design.features, read, lift=_lift).entries(design.monomials)
         residuals = Double(numbers(design.target.expr, read)) + -design.target.shift
-        for column, high, low in zip(columns, theta.high, theta.low, strict=True):
-            residuals = residuals + Double(-high, -low) * column
+        for places, values in entries:
+            residuals = residuals + Double(-high[places], -low[places]) * values
         weighted = residuals * problem.weights(part) if problem.weights_column else residuals
-        totals = [(weighted * column).total() for column in columns]
-        gradient = Double(np.array([total.high for total in totals]), np.array([total.low for total in totals]))
+        totals = [(weighted * values).totals(places, len(theta.high)) for places, values in entries]
+        gradient = Double(sum(total.high for total in totals), sum(total.low for total in totals))
         return gradient, float(weighted.high @ residuals.high)
 
     gradient, rss = Double(0.0), 0.0

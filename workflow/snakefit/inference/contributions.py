@@ -1,11 +1,11 @@
 """Each predictor's part of a linear fit, measured from the training means so that no origin matters."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Integers
 from snakefit.data.evaluate import Reader
 from snakefit.design.design import Design
 from snakefit.design.products import Atom, Monomial, Products
@@ -61,24 +61,34 @@ class Contributions:
 
         return np.sum(list(problem.map(sums, training.kept)), axis=0) / factor.weight
 
+    @cached_property
+    def _by_size(self) -> dict[int, tuple[Integers, Floats]]:
+        """For the columns of so many pieces, the places of their pieces, and their coefficients."""
+        place = {piece: index for index, piece in enumerate(self._pieces)}
+        columns: dict[int, list[int]] = {}
+        for column, pieces in enumerate(self._pieces_of):
+            if pieces and self._theta[column]:
+                columns.setdefault(len(pieces), []).append(column)
+        return {
+            size: (np.array([[place[piece] for piece in self._pieces_of[c]] for c in own]).T, self._theta[own])
+            for size, own in columns.items()
+        }
+
     def of(self, read: Reader, n_rows: int, means: Floats, known: dict[int, np.ndarray]) -> Floats:
         """One row for each predictor. They add up to the fit, less a constant."""
-        changes = self._values(read, n_rows, known)
-        changes -= means
-        place = {piece: index for index, piece in enumerate(self._pieces)}
-        alone, slopes = np.zeros(len(place)), dict[int, Floats]()
-        for coefficient, pieces in zip(self._theta, self._pieces_of, strict=True):
-            own = [place[piece] for piece in pieces]
-            if len(own) == 1:
-                alone[own[0]] += coefficient
-            elif own and coefficient:
-                # A piece's Shapley value is its change times the others' mean product along the way from their means.
-                points, weights = np.polynomial.legendre.leggauss((len(own) + 1) // 2)
-                for point, weight in zip((points + 1) / 2, coefficient * weights / 2, strict=True):
-                    along = means[own] + point * changes[:, own]
-                    for at, piece in enumerate(own):
-                        slopes[piece] = slopes.get(piece, 0.0) + weight * np.delete(along, at, axis=1).prod(axis=1)
-        for piece, slope in slopes.items():
-            changes[:, piece] *= slope + alone[piece]
-            alone[piece] = 1
-        return (self._owners * alone).tocsr() @ changes.T
+        changes = self._values(read, n_rows, known).T
+        changes -= means[:, None]
+        found = np.zeros((len(self.predictors), n_rows))
+        for size, (places, coefficients) in self._by_size.items():
+            if size == 1:
+                found += (self._owners * np.bincount(places[0], coefficients, len(means))).tocsr() @ changes
+                continue
+            # A piece's Shapley value is its change times the others' mean product along the way from their means.
+            own, (points, weights) = changes[places], np.polynomial.legendre.leggauss((size + 1) // 2)
+            for point, weight in zip((points + 1) / 2, weights / 2, strict=True):
+                along = point * own
+                along += means[places, None]
+                for at in range(size):
+                    values = reduce(np.multiply, [*along[:at], *along[at + 1 :]], own[at])
+                    found += (self._owners[:, places[at]] * (weight * coefficients)).tocsr() @ values
+        return found

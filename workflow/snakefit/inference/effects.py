@@ -149,7 +149,7 @@ def _means_without(training: Training, indices: set[int], monomials: list[Monomi
     means: dict[Monomial, float] = {(): 1.0}
 
     def sums(part: Rows) -> Floats:
-        products = Products(training.design.features, problem.reader(part)).each(distinct)
+        products = map(Products(training.design.features, problem.reader(part)).value, distinct)
         return np.array([np.sum(values * problem.weights(part)) for values in products])
 
     if distinct := [other for other in dict.fromkeys(others) if other]:

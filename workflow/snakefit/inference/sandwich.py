@@ -10,7 +10,6 @@ from snakefit.config.experiment import DependentErrors
 from snakefit.estimators.base import Estimator, Fit
 from snakefit.fitting.training import Training
 from snakefit.inference.covariance import Covariance, classical
-from snakefit.inference.meat import Meat, meat
 from snakefit.inference.scores import Scores
 from snakefit.linalg.absorb import is_nested
 
@@ -33,10 +32,7 @@ def robust(
         result.sigma = float(typical if equations.sigma is None else equations.sigma)
     if not result.sigma > 0 or (errors == "classical" and not (equations and equations.sigma is None)):
         return result
-    if isinstance(errors, str):
-        found = Meat(scores.products())
-    else:
-        found = meat(scores.rows, fit.root.shape[1], training.problem, errors, training.kept)
+    found = scores.meat(errors)
     if not np.isfinite(found.matrix).all():
         return Covariance(np.nan, result.df)
     result.df, result.clusters = result.df if found.df is None else found.df, found.clusters

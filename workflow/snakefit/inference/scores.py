@@ -5,11 +5,13 @@ from functools import cached_property, reduce
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
+from snakefit.config.experiment import DependentErrors
 from snakefit.estimators.base import Estimator, Fit
 from snakefit.estimators.whitened import sparse_columns, weighted_target
 from snakefit.fitting.training import Training
+from snakefit.inference.meat import Meat, meat
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import LEVERAGE_ONE, row_squares, whiten
+from snakefit.linalg.influence import LEVERAGE_ONE, Leverages, row_squares, whiten
 
 # A unit with this share of a direction's leverage has all of it.
 _ALL_OF_IT = 1 - 1e-9
@@ -21,6 +23,7 @@ class Scores:
     def __init__(self, training: Training, fit: Fit, estimator: Estimator, power: float = 0.0) -> None:
         self.training, self.fit, self._power, problem = training, fit, power, training.problem
         self.equations, self._leverage, self._sparse = None, np.zeros(problem.n), sparse_columns(training)
+        self._leverages = Leverages(fit.root, fit.n)
         if not estimator.least_squares:
             self.equations = estimator.equations(training, fit, problem.gather(self._residuals, training.kept))
 
@@ -54,12 +57,16 @@ class Scores:
     def rows(self, part: Rows) -> Floats:
         x, y = self.training.weighted_block(part)
         whitened = whiten(x, self.fit.root)
-        whitened *= self._corrected(part, whitened, y - x @ self.fit.theta)[:, None]
+        whitened *= self._corrected(part, row_squares(whitened), y - x @ self.fit.theta)[:, None]
         return whitened
 
-    def _corrected(self, part: Rows, whitened: Floats, residuals: Floats) -> Floats:
+    def _sparse_scores(self, part: Rows) -> Floats:
+        assert self._sparse is not None
+        return self._corrected(part, self._leverages(self._sparse[part]), self._residuals(part))
+
+    def _corrected(self, part: Rows, leverage: Floats, residuals: Floats) -> Floats:
         """Each row's residual or score, enlarged by its leverage if the kind of errors asks for that."""
-        self._leverage[part] = leverage = row_squares(whitened)
+        self._leverage[part] = leverage
         scores = residuals if self._scores is None else self._scores[part]
         if not self._power:
             return scores
@@ -67,13 +74,19 @@ class Scores:
             leverage = leverage + absorbed.leverage[part]
         return scores / np.where(leverage >= LEVERAGE_ONE, np.inf, 1 - leverage) ** self._power
 
-    def products(self) -> Floats:
-        """The cross-products of all `rows`."""
-        problem, kept, held = self.training.problem, self.training.kept, self._sparse
+    def meat(self, errors: str | DependentErrors) -> Meat:
+        """The cross-products of all `rows`, or of their sums where they depend on each other."""
+        problem, kept, held, root = self.training.problem, self.training.kept, self._sparse, self.fit.root
+        if isinstance(errors, str):
+            if held is None:
+                return Meat(reduce(np.add, problem.map(lambda part: (rows := self.rows(part)).T @ rows, kept)))
+            return Meat(self._weighted_products(problem.gather(self._sparse_scores, kept) ** 2))
         if held is None:
-            return reduce(np.add, problem.map(lambda part: (rows := self.rows(part)).T @ rows, kept))
-        scores = problem.gather(lambda part: self._corrected(part, self.whitened(part), self._residuals(part)), kept)
-        return self._weighted_products(scores**2)
+            return meat(self.rows, root.shape[1], problem, errors, kept)
+        # Rows of dummies are added up first, and whitened afterwards.
+        found = meat(lambda part: held[part] * self._sparse_scores(part)[:, None], len(root), problem, errors, kept)
+        found.matrix = root.T @ found.matrix @ root
+        return found
 
     def _weighted_products(self, weights: Floats) -> Floats:
         """Σ weight · zzᵀ over the fitted rows."""
@@ -111,7 +124,7 @@ class Scores:
 
     def confined(self, units: Integers | None) -> Floats:
         """The directions that lie within one row or unit, such as its own dummy. Residuals add to zero along them."""
-        problem, kept = self.training.problem, self.training.kept
+        kept = self.training.kept
         if units is None:
             return self.whitened(np.flatnonzero(self._leverage >= LEVERAGE_ONE))
         heavy = np.bincount(units, self._leverage[self.training.kept_rows]) > _ALL_OF_IT
@@ -119,7 +132,15 @@ class Scores:
         members = members[np.argsort(units[members], kind="stable")]
         directions = [np.zeros((0, self.fit.root.shape[1]))]
         for own in np.split(members, np.flatnonzero(np.diff(units[members])) + 1) if len(members) else ():
-            factor = problem.factor_of(self.whitened, own if kept is None else kept[own])
+            factor = self._factor_of(own if kept is None else kept[own])
             shares, mixes = np.linalg.eigh(factor @ factor.T)
             directions.append(mixes[:, shares > _ALL_OF_IT].T @ factor)
         return np.vstack(directions)
+
+    def _factor_of(self, positions: Integers) -> Floats:
+        """Of some whitened rows. Those of one unit use few of the dummies."""
+        problem, held = self.training.problem, self._sparse
+        if held is None:
+            return problem.factor_of(self.whitened, positions)
+        used = np.unique(held[positions].indices)
+        return problem.factor_of(lambda part: held[part][:, used].toarray(), positions) @ self.fit.root[used]

@@ -11,7 +11,8 @@ from snakefit.fitting.problem import Problem
 from snakefit.inference import schemas
 from snakefit.inference.inference import Inference
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import LEVERAGE_ONE, row_squares, whiten
+from snakefit.linalg.dummies import dense_column
+from snakefit.linalg.influence import LEVERAGE_ONE, Leverages
 from snakefit.validation.scoring import Score
 from snakefit.validation.variant import Variant
 
@@ -155,19 +156,19 @@ def leave_one_out(variants: Sequence[Variant]) -> dict[str, float]:
 
 
 def _press(problem: Problem, variants: list[Variant]) -> Floats:
-    fits = [(variant.training, variant.fit()) for variant in variants]
+    fits = [(variant.training, variant.fit(), Leverages(variant.fit().root, problem.n)) for variant in variants]
     absorbed = problem.absorbed.leverage if problem.absorbed else None
 
     def sums(part: Rows) -> list[float]:
-        block, totals = problem.weighted_block(part), []
-        for training, fit in fits:
+        block, totals = problem.compact_weighted_block(part), []
+        for training, fit, leverages in fits:
             x = block[:, training.columns]
-            leverage = row_squares(whiten(x, fit.root)) + (0 if absorbed is None else absorbed[part])
+            leverage = leverages(x) + (0 if absorbed is None else absorbed[part])
             if training.kept is not None:
                 # A removed row is scored too; it is already outside the fit.
                 leverage[~training.fitted[part]] = 0
             if leverage.max() < LEVERAGE_ONE:
-                errors = (block[:, -1] - x @ fit.theta) / (1 - leverage)
+                errors = (dense_column(block, -1) - x @ fit.theta) / (1 - leverage)
                 totals.append(errors @ errors)
             else:
                 totals.append(np.nan)

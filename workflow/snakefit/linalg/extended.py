@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from snakefit.arrays import Floats
+from snakefit.arrays import Floats, Integers
 
 _SPLITTER = 2.0**27 + 1
 
@@ -36,11 +36,14 @@ class Double:
 
     __rmul__ = __mul__
 
-    def total(self) -> "Double":
-        """The sum of a vector. Its leading bits are cut to one grid, on which they add without rounding."""
+    def totals(self, places: int | Integers, count: int) -> "Double":
+        """A vector's sums by place, without those at -1. Its leading bits are cut to a grid, where they add exactly."""
         grid = 2.0 ** np.frexp(np.abs(self.high).max() * 2 * len(self.high))[1]
         leading = (self.high + grid) - grid
-        return Double(leading.sum(), ((self.high - leading) + self.low).sum())
+        parts = leading, (self.high - leading) + self.low
+        if isinstance(places, int):
+            return Double(*(np.bincount([places], [part.sum()], count) for part in parts))
+        return Double(*(np.bincount(places + 1, part, count + 1)[1:] for part in parts))
 
 
 def _exact_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:

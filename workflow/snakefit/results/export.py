@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from snakefit.fitting.scaling import whiten_all
 from snakefit.inference.covariance import Covariance
 from snakefit.inference.inference import Inference
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import LEVERAGE_ONE, row_squares, whiten
+from snakefit.linalg.influence import LEVERAGE_ONE, Leverages
 from snakefit.results.model import Hull, Model, Unbiased
 from snakefit.results.new_rows import rules_of
 from snakefit.validation.coverage import calibration_of
@@ -62,10 +61,10 @@ def _hull(variant: Variant) -> Hull:
     training, fit, problem = variant.training, variant.fit(), variant.problem
     if variant.estimator.shrinks and fit.n < _ROWS_TO_MAP_A_COLUMN * len(fit.theta):
         # The fit's own leverage judges. A new row is compared with what a training row would have if it were new.
-        def own(part: Rows) -> np.ndarray:
-            return row_squares(whiten_all(training.block(part)[0], fit.root, fit.unseen, training.expansion))
-
-        leverage, weights = problem.gather(own, training.kept), problem.weights(training.kept_rows)
+        leverage, weights = (
+            problem.gather(variant.predictor.variance, training.kept),
+            problem.weights(training.kept_rows),
+        )
         left_out = leverage / np.maximum(1 - leverage * weights, 1 - LEVERAGE_ONE)
         limit = max(leverage.max(), np.quantile(left_out, _USUAL_ROWS))
         return Hull(None, float(limit), np.zeros((len(fit.theta), 0)))
@@ -73,9 +72,10 @@ def _hull(variant: Variant) -> Hull:
     wide = fit.n <= len(fit.theta)
     # With more columns than rows every new row leaves their span, so the fit's own leverage judges.
     root = fit.root if wide else found.root
+    leverages = Leverages(root, fit.n)
 
     def largest(part: Rows) -> tuple[float, float]:
-        leverage = row_squares(whiten(training.block(part)[0], root))
+        leverage = leverages(training.compact_block(part)[0])
         return leverage[leverage * problem.weights(part) < LEVERAGE_ONE].max(initial=0), leverage.max()
 
     # A row of leverage 1 would stretch the limit for all others.

@@ -14,7 +14,7 @@ from snakefit.estimators.base import Estimator, Fit, loss
 from snakefit.fitting.scaling import whiten_all
 from snakefit.fitting.training import Training
 from snakefit.io.table import Rows
-from snakefit.linalg.influence import row_squares, whiten
+from snakefit.linalg.influence import Leverages, row_squares
 from snakefit.parallel import cached_property
 
 _PIECE_CELLS = 1 << 18
@@ -125,12 +125,16 @@ class FitPredictor(Predictor):
         super().__init__(training, estimator, fit.theta, fit.basis)
         self.fit = fit
 
+    @cached_property
+    def _leverages(self) -> Leverages:
+        return Leverages(self.fit.root, self.problem.n)
+
     def leverage(self, part: Rows) -> Floats:
         """Of fitted rows. For a shrunk fit it is the smoother's; NaN where absorbed effects make it too costly."""
         problem = self.problem
         if self.basis:
             return self.variance(part) * problem.weights(part)
-        leverage = row_squares(whiten(self.training.block(part)[0], self.fit.root)) * problem.weights(part)
+        leverage = self._leverages(self.training.compact_block(part)[0]) * problem.weights(part)
         return leverage + problem.absorbed.leverage[part] if problem.absorbed else leverage
 
     def variance(self, part: Rows) -> Floats:
@@ -138,6 +142,8 @@ class FitPredictor(Predictor):
         training, fit = self.training, self.fit
         if self.basis:
             return self.basis.variance(self.problem.reader(part), self.problem.count(part), fit.root)
+        if fit.unseen is None:
+            return self._leverages(training.compact_block(part)[0])
         return row_squares(whiten_all(training.block(part)[0], fit.root, fit.unseen, training.expansion))
 
     @cached_property
