@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import fdtrc
 
-from snakefit.arrays import Mask
+from snakefit.arrays import Mask, sums_by
 from snakefit.checks import remedies
 from snakefit.checks.finding import ALPHA, Check, Finding, Remedy, finding
 from snakefit.checks.residuals import LEAST_REST, Residuals
@@ -45,7 +45,7 @@ def _clustered(residuals: Residuals, group: str) -> bool:
 def _within(residuals: Residuals, group: str) -> Check:
     variant, kept = residuals.variant, residuals.variant.training.kept_rows
     codes, errors = residuals.problem.ranks(group, kept), residuals.scores[kept]
-    totals, sizes = np.bincount(codes, errors), np.bincount(codes)
+    totals, sizes = sums_by(codes, errors), sums_by(codes)
     between, df = totals**2 @ (1 / sizes), (len(sizes) - 1, len(errors) - len(sizes))
     if min(df) < 1:
         return Check(obstacle="no_neighbours")

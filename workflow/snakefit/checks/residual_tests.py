@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc, fdtrc
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, pieces
 from snakefit.checks.residuals import Residuals
 from snakefit.checks.schemas import Test
 from snakefit.io.table import Rows
@@ -21,7 +21,6 @@ TESTS = (
 )  # fmt: skip
 SHAPIRO_ROWS = 5000
 _FEWEST_FOR_DAGOSTINO = 8
-_PIECE = 1 << 16
 # Values that vary by less than this share of their size are equal but for rounding.
 _CONSTANT = 1e-10
 
@@ -34,7 +33,9 @@ def residual_tests(residuals: Residuals) -> dict[str, Test]:
 def _run(residuals: Residuals) -> dict[str, Test]:
     found: list[Test] = []
     if residuals.testable:
-        found += [*_normality(residuals.pearson(residuals.informative_rows)), _durbin_watson(residuals)]
+        informative = residuals.informative
+        found += _normality(residuals.pearson()[slice(None) if informative.all() else informative])
+        found.append(_durbin_watson(residuals))
         if has_auxiliary_tests(residuals):
             found += [_breusch_pagan(residuals), _reset(residuals)]
     if not isinstance(residuals.variant.settings.errors, str):
@@ -55,8 +56,8 @@ def _normality(errors: Floats) -> Iterator[Test]:
     if spread <= _CONSTANT * abs(errors[0]):
         return
     sums = np.zeros(3)
-    for start in range(0, n, _PIECE):
-        centred = (errors[start : start + _PIECE] - mean) / spread
+    for piece in pieces(errors):
+        centred = (piece - mean) / spread
         squares = centred * centred
         sums += squares.sum(), squares @ centred, squares @ squares
     second, third, fourth = (sums / n).tolist()
@@ -70,10 +71,12 @@ def _normality(errors: Floats) -> Iterator[Test]:
 
 def _durbin_watson(residuals: Residuals) -> Test:
     """Steps across a gap or between units are left out, and the others stand for them."""
-    values, steps = residuals.series.values, np.subtract(*residuals.series.pairs)
-    if not len(steps) or not values.any():
+    series = residuals.series
+    values, (earlier, later) = series.values, series.pairs
+    if not len(later) or not values.any():
         return Test("durbin_watson")
-    return Test("durbin_watson", float(steps @ steps / len(steps) * (len(values) - 1) / (values @ values)))
+    mean_square = sum(steps @ steps for steps in map(np.subtract, pieces(later), pieces(earlier))) / len(later)
+    return Test("durbin_watson", float(mean_square * (len(values) - 1) / (values @ values)))
 
 
 def _breusch_pagan(residuals: Residuals) -> Test:

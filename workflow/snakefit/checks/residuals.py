@@ -43,7 +43,6 @@ class Residuals:
         self.leverage[alone] = 1
         # A row of leverage 1 has no residual, whatever its noise.
         self.informative: Mask = self.kept & ~alone
-        self.informative_rows: Rows = slice(None) if self.informative.all() else np.flatnonzero(self.informative)
         if self.fit.status != "diverged":
             self.residual[self.kept & (alone | (self.fit.rss == 0))] = 0
 
@@ -96,14 +95,16 @@ class Residuals:
             found := estimator.equations(training, self.fit, self.pearson(training.kept_rows))
         ):
             return self.pearson()
+        if training.kept is None:
+            return found.scores
         scores = np.zeros(self.problem.n)
         scores[training.kept_rows] = found.scores
         return scores
 
     @cached_property
-    def _sides(self) -> Floats:
-        sizes = np.abs(self.residual)
-        return np.where(sizes > _ON_THE_FIT * sizes.mean(), np.sign(self.residual), 0.0)
+    def _sides(self) -> Integers:
+        least = _ON_THE_FIT * np.abs(self.residual).mean()
+        return (self.residual > least).astype(np.int8) - (self.residual < -least)
 
     @property
     def tied(self) -> bool:
@@ -112,8 +113,16 @@ class Residuals:
             return False
         return np.count_nonzero(self._sides[self.kept] == 0) - self.fit.edf > np.sqrt(self.fit.n)
 
-    @cached_property
+    @property
     def series(self) -> Series:
+        """In time order it is worth keeping. In the file's, it would only be a second copy of the scores."""
+        return self._in_time if self.structure.time else self._series()
+
+    @cached_property
+    def _in_time(self) -> Series:
+        return self._series()
+
+    def _series(self) -> Series:
         kept = self.variant.training.kept_rows
         return self.structure.series(self.scores[kept], kept)
 
@@ -137,7 +146,8 @@ class Residuals:
         return self.studentized(part), self.cooks_distances(part)
 
     def observations(self) -> Iterator[dict[str, np.ndarray]]:
-        out_of_fold = self.variant.out_of_fold()
+        # Where an earlier job left them, each call maps them anew, and the part that is written leaves memory.
+        held = None if self.variant.keeps_predictions else self.variant.out_of_fold()
         for part in self.problem.blocks():
             yield {
                 "row": self.problem.rows[part] + 1,
@@ -147,5 +157,5 @@ class Residuals:
                 "leverage": self.leverage[part],
                 "studentized": self.studentized(part),
                 "cooks_distance": self.cooks_distances(part),
-                "out_of_fold": out_of_fold[part],
+                "out_of_fold": (self.variant.out_of_fold() if held is None else held)[part],
             }

@@ -47,7 +47,7 @@ class Gain:
 class Sample:
     def __init__(self, residuals: Residuals) -> None:
         self.residuals, self.variant = residuals, residuals.variant
-        self.positions = self._draw(np.flatnonzero(residuals.informative))
+        self.positions = self._draw(np.arange(residuals.problem.n, dtype=np.int32)[residuals.informative])
         self.n, self.read = len(self.positions), residuals.problem.reader(self.positions)
 
     def _draw(self, positions: Integers) -> Integers:

@@ -64,7 +64,7 @@ class Structure:
         # One step is left free between units, so that no pair spans two.
         span = int(places.max()) + 2
         if self.unit:
-            places = places + self._problem.ranks(self.unit, kept) * span
+            places = places + self._problem.ranks(self.unit, kept) * np.int64(span)
         order = np.argsort(places, kind="stable")
         places = places[order]
         starts = np.flatnonzero(np.diff(places, prepend=-1))

@@ -10,7 +10,8 @@ from msgspec import Struct
 from snakefit.arrays import Integers
 from snakefit.data.clean import Selection, Step, repeated
 from snakefit.errors import listing, shortened
-from snakefit.io.table import Coded, Rows, Table, is_missing, number_label
+from snakefit.io.distinct import number_label
+from snakefit.io.table import Coded, Rows, Table, is_missing
 from snakefit.parallel import ordered_map
 
 # How much of the rows that were left out the report shows.

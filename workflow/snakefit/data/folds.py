@@ -127,7 +127,7 @@ class Folds:
         return _runs(self.everything.cells, _MOST_INNER_FOLDS + 1)
 
     def _learning_cells(self, shares: Floats) -> Integers:
-        count, cells = len(self.rows), np.full(len(self.rows), -1)
+        count, cells = len(self.rows), np.full(len(self.rows), -1, np.int16)
         drawn = np.random.default_rng(self.validation.seed).choice(count, math.ceil(shares[-1] * count), replace=False)
         merged = np.repeat(np.arange(len(self._learning_folds)), [len(run) for run in self._learning_folds])
         steps = np.searchsorted(shares[:-1], np.arange(len(drawn)) / count, side="right")

@@ -14,10 +14,11 @@ from snakefit.data.evaluate import constant, evaluate, is_date, numbers
 from snakefit.data.expressions import Expr
 from snakefit.data.functions import LAGS, arguments
 from snakefit.data.gaps import gaps, refuse_strays
-from snakefit.data.levels import coded, distinct
+from snakefit.data.levels import coded
 from snakefit.data.time_steps import Spacing, read_times
 from snakefit.errors import SnakefitError
-from snakefit.io.table import Coded, Column, Table, Values, is_missing, number_label
+from snakefit.io.distinct import distinct, number_label
+from snakefit.io.table import Coded, Column, Table, Values, is_missing
 
 _LONGEST = 1_000_000
 

@@ -6,39 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from snakefit.arrays import Floats, Integers
-from snakefit.io.table import Coded, Values, number_label
-
-# Whole numbers are counted rather than sorted when that takes at most this many counters for each of them.
-_COUNTERS_PER_VALUE = 4
-# Up to here, a whole number's label has no exponent.
-_PLAIN_WHOLE = 1e15
-
-
-def distinct(numbers: Floats) -> tuple[Floats, Integers]:
-    """The distinct numbers in order, and each row's position among them, or -1 for NaN."""
-    low, high = numbers.min(initial=np.inf), numbers.max(initial=-np.inf)
-    if -_PLAIN_WHOLE < low <= high < min(low + _COUNTERS_PER_VALUE * len(numbers), _PLAIN_WHOLE):
-        whole = numbers.astype(np.intp)
-        if np.array_equal(whole, numbers):
-            whole -= int(low)
-            present = np.zeros(int(high - low) + 1, bool)
-            present[whole] = True
-            return np.flatnonzero(present) + low, (np.cumsum(present, dtype=np.int32) - 1).take(whole)
-    values, positions = np.unique(numbers, return_inverse=True)
-    return values[~np.isnan(values)], np.where(np.isnan(numbers), -1, positions)
-
-
-def number_labels(numbers: Floats) -> list[str]:
-    if np.all(np.abs(numbers) < _PLAIN_WHOLE) and not np.any(numbers % 1):
-        return list(map(str, numbers.astype(np.int64).tolist()))
-    return list(map(number_label, numbers.tolist()))
+from snakefit.io.distinct import distinct
+from snakefit.io.table import Coded, Values
 
 
 def coded(values: Values) -> Coded:
-    if isinstance(values, Coded):
-        return values
-    numbers, codes = distinct(values)
-    return Coded(codes, number_labels(numbers))
+    return values if isinstance(values, Coded) else Coded.from_numbers(values)
 
 
 def compacted(values: Coded) -> Coded:

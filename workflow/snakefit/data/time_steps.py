@@ -7,8 +7,8 @@ import numpy as np
 
 from snakefit.arrays import Floats, Integers
 from snakefit.data import dates
-from snakefit.data.levels import distinct
 from snakefit.errors import SnakefitError
+from snakefit.io.distinct import distinct
 from snakefit.io.table import Coded, Rows, Table
 
 Clock: TypeAlias = Literal["plain", "days", "months", "working days", "yyyymm", "yyyyq", "yyyy.q", "yyyy.mm"]

@@ -7,12 +7,13 @@ from snakefit.data import dates, evaluate
 from snakefit.data.expressions import Expr
 from snakefit.data.functions import CATEGORIES, CONTRASTS, arguments
 from snakefit.data.gaps import gaps
-from snakefit.data.levels import compacted, distinct, number_labels
+from snakefit.data.levels import compacted
 from snakefit.design import events
 from snakefit.design.features import MISSING, Category
 from snakefit.design.placing import Placer, check_finite
 from snakefit.errors import SnakefitError, listing, suggestion
-from snakefit.io.table import Coded, number_label
+from snakefit.io.distinct import distinct, number_label, number_labels
+from snakefit.io.table import Coded
 
 _NAMED_PARTS = {"month": dates.MONTHS, "weekday": dates.WEEKDAYS}
 

@@ -9,12 +9,11 @@ from snakefit.arrays import Floats
 from snakefit.data.evaluate import Reader, constant, event_starts, is_date, numbers
 from snakefit.data.expressions import Expr, call, option
 from snakefit.data.functions import arguments
-from snakefit.data.levels import distinct
 from snakefit.data.time_steps import Spacing
 from snakefit.design.features import MISSING, Category
 from snakefit.design.placing import Placer
 from snakefit.errors import SnakefitError, listing
-from snakefit.io.table import number_label
+from snakefit.io.distinct import distinct, number_label
 
 # A law may be much older than the data, but hardly by more than this many times the span of its times.
 _MOST_SPANS_BEFORE = 10

@@ -12,7 +12,7 @@ from snakefit.data import dates
 from snakefit.data.evaluate import Reader, evaluate, numbers
 from snakefit.data.expressions import Expr
 from snakefit.data.gaps import gaps
-from snakefit.data.levels import distinct
+from snakefit.io.distinct import distinct
 from snakefit.io.table import Coded, Values
 
 MISSING = "(missing)"

@@ -13,7 +13,8 @@ from snakefit.data.gaps import gaps
 from snakefit.data.lags import as_columns
 from snakefit.design.features import Basis, Fills, Numeric
 from snakefit.errors import SnakefitError, counted, listing
-from snakefit.io.table import Coded, Table, Values, is_moderate, number_label
+from snakefit.io.distinct import number_label
+from snakefit.io.table import Coded, Table, Values, is_moderate
 
 _REMEDY = "Correct the data, leave such rows out with `filter` or `exclude`, or change the term."
 # A shift needs only be near the mean, which this many rows give.

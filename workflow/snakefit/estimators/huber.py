@@ -22,12 +22,15 @@ class Huber(Estimator):
 
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations:
         limit = CLIP * (fit.scale or 0.0)
-        scores, slopes = np.clip(residuals, -limit, limit), (np.abs(residuals) <= limit).astype(float)
+        scores, slopes = (
+            np.clip(residuals, -limit, limit),
+            ((-limit <= residuals) & (residuals <= limit)).astype(np.int8),
+        )
         if not limit or not fit.df or slopes.sum() < 2:
             return Equations(scores, slopes, np.nan)
         # Huber's correction for few rows, as in MASS.
         inside = slopes.mean()
-        correction = 1 + fit.edf * slopes.var(ddof=1) / (fit.n * inside**2)
+        correction = 1 + fit.edf * (1 - inside) / ((fit.n - 1) * inside)
         return Equations(scores, slopes, float(np.sqrt(scores @ scores / fit.df) * correction / inside))
 
 

@@ -10,6 +10,7 @@ from snakefit.data.evaluate import numbers
 from snakefit.estimators.base import Fit
 from snakefit.estimators.ols import least_squares_fit
 from snakefit.fitting.training import Training
+from snakefit.io.table import Rows
 from snakefit.linalg.columns import Columns
 from snakefit.linalg.influence import row_squares, whiten
 
@@ -26,12 +27,16 @@ def whitened_columns(training: Training, root: Floats, multipliers: Floats | Non
         x = whiten(training.weighted_block(rows)[0], root)
         return x if multipliers is None else x * multipliers[rows, None]
 
-    return Columns(read, np.flatnonzero(training.fitted).astype(np.int32), root.shape[1])
+    return Columns(read, training.positions, root.shape[1])
 
 
 def weighted_target(training: Training) -> Floats:
-    problem, target, kept = training.problem, training.design.target, training.kept_rows
-    return (numbers(target.expr, problem.reader(kept)) - target.shift) * np.sqrt(problem.weights(kept))
+    problem, target = training.problem, training.design.target
+
+    def of_block(part: Rows) -> Floats:
+        return (numbers(target.expr, problem.reader(part)) - target.shift) * np.sqrt(problem.weights(part))
+
+    return problem.gather(of_block, training.kept)
 
 
 class Whitened:
@@ -50,7 +55,7 @@ class Whitened:
             lengths = self._factor.x_lengths[found.kept]
             unit = held[:, found.kept] / lengths
             rows = sparse.csr_array(unit if multipliers is None else unit * multipliers[:, None])
-            self.x = Columns(lambda part: rows[part], np.flatnonzero(training.fitted), found.rank, is_sparse=True)
+            self.x = Columns(lambda part: rows[part], training.positions, found.rank, is_sparse=True)
             self._triangle = found.projection[:, found.kept] / lengths
 
     def coordinates(self, theta: Floats | None = None) -> Floats:

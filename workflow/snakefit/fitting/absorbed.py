@@ -62,7 +62,7 @@ class AbsorbedEffects:
         weights = rows.weights(self._kept) if rows.weights_column else None
         self.absorber = Absorber([codes[self._kept] for codes in self.codes], levels, weights)
 
-        key = b"" if kept is None else hashlib.sha256(kept.tobytes()).digest()
+        key = b"" if kept is None else hashlib.sha256(np.ascontiguousarray(kept).data).digest()
         self.effects, self._squares, self._products = found = rows.learnt.get(key) or self._solve(columns, kept)
         if (len(rows.learnt) + 1) * sum(effect.size for effect in self.effects) <= _KEPT_CELLS:
             rows.learnt[key] = found
@@ -130,7 +130,12 @@ class AbsorbedEffects:
     @cached_property
     def leverage(self) -> Floats:
         """What they add to the intercept's, at each position. NaN where it would take too long to find."""
-        found, leverage = self.absorber.leverage(), np.zeros(self._rows.n)
-        weights = self._rows.weights(self._kept)
-        leverage[self._kept] = np.nan if found is None else found - weights / weights.sum()
+        if (found := self.absorber.leverage()) is None:
+            found = np.full(self._rows.count(self._kept), np.nan)
+        weights = self.absorber.weights
+        found -= 1 / len(found) if weights is None else weights / weights.sum()
+        if isinstance(self._kept, slice):
+            return found
+        leverage = np.zeros(self._rows.n)
+        leverage[self._kept] = found
         return leverage

@@ -87,7 +87,8 @@ class LearntProblem(Problem):
             vars(self).pop(name, None)
         self.holds_rows &= design is learner.placed.design
         if design.absorbed:
-            self.absorbed = AbsorbedEffects(design.absorbed, self, kept, lambda part: self.block(part)[:, 1:])
+            # They hold the placed rows and not these, since a cycle would keep every fold's vectors in memory.
+            self.absorbed = AbsorbedEffects(design.absorbed, learner.placed, kept, lambda part: self.block(part)[:, 1:])
 
     @cached_property
     def _held(self) -> Floats:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, joined
 from snakefit.data.evaluate import Reader
 from snakefit.data.folds import Folds, Subset
 from snakefit.design.features import Category
@@ -59,9 +59,8 @@ class UsedRows:
         if category not in self._codes:
             # Matching the levels is done anew for each block, which only pays while they are few.
             parts = self.blocks() if len(category.levels) < _FEW_LEVELS else [slice(None)]
-            self._codes[category] = np.concatenate(
-                [category.codes(self.reader(part)).astype(np.int32) for part in parts]
-            )
+            kind = np.int16 if len(category.levels) < _FEW_LEVELS else np.int32
+            self._codes[category] = joined((category.codes(self.reader(part)).astype(kind) for part in parts), self.n)
         return self._codes[category]
 
     def level_counts(self, category: Category | None, subset: Subset) -> Integers:
@@ -91,7 +90,9 @@ class UsedRows:
 
     def gather(self, function: Callable[[Rows], Floats], positions: Integers | None = None) -> Floats:
         """The function's values on every block, one after another."""
-        return np.concatenate(list(self.map(function, positions)) or [function(np.zeros(0, int))])
+        if not (count := self.n if positions is None else len(positions)):
+            return function(np.zeros(0, int))
+        return joined(self.map(function, positions), count)
 
     def factor_of(self, rows_of: Callable[[Rows], Floats], positions: Integers | None) -> Floats:
         accumulator = Accumulator()

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from snakefit.arrays import Floats, Integers, Mask
+from snakefit.arrays import Floats, Integers, Mask, sums_by
 from snakefit.design.design import Design
 from snakefit.design.expansion import Expansion
 from snakefit.fitting.factor import Factor
@@ -68,7 +68,12 @@ class Training:
     @cached_property
     def kept(self) -> Integers | None:
         """The fitted positions, or None for all."""
-        return None if self.n == self._placed.n else np.flatnonzero(self.fitted)
+        return None if self.n == self._placed.n else np.arange(self._placed.n, dtype=np.int32)[self.fitted]
+
+    @property
+    def positions(self) -> Integers:
+        """`kept`, also when that is all."""
+        return np.arange(self.n, dtype=np.int32) if self.kept is None else self.kept
 
     @property
     def kept_rows(self) -> Rows:
@@ -120,7 +125,7 @@ class Training:
     def level_counts(self, index: int) -> Integers:
         """The number of fitted rows with each level of one of the design's categories."""
         category = self.design.categories[index]
-        return np.bincount(self.problem.codes(category)[self.kept_rows], minlength=len(category.levels))
+        return sums_by(self.problem.codes(category)[self.kept_rows], count=len(category.levels))
 
     @cached_property
     def known_levels(self) -> dict[int, Mask]:

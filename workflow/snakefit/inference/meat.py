@@ -8,11 +8,11 @@ from functools import partial, reduce
 import numpy as np
 from scipy import sparse
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, sums_by
 from snakefit.config.experiment import DependentErrors
-from snakefit.data.levels import distinct
 from snakefit.data.time_steps import time_steps
 from snakefit.fitting.problem import Problem
+from snakefit.io.distinct import distinct
 from snakefit.io.table import Rows
 
 _TOTALS_CELLS = 1 << 22
@@ -45,7 +45,7 @@ def meat(rows_of: RowsOf, width: int, problem: Problem, errors: DependentErrors,
         return Meat(products(steps, lags), int(times) - 1 if times < len(steps) else None, (), [steps])
     names = (errors.cluster,) if isinstance(errors.cluster, str) else errors.cluster
     units = [clusters_of(problem, name, rows) for name in names]
-    counts = tuple(int(np.count_nonzero(np.bincount(codes))) for codes in units)
+    counts = tuple(int(np.count_nonzero(sums_by(codes))) for codes in units)
     matrix = reduce(np.add, map(products, units))
     if len(units) == 2:
         # Rows that share both clusters were counted twice.

@@ -4,7 +4,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, sums_by
 from snakefit.config.experiment import DependentErrors
 from snakefit.estimators.base import Estimator, Fit
 from snakefit.estimators.whitened import sparse_columns, weighted_target
@@ -14,7 +14,7 @@ from snakefit.io.table import Rows
 from snakefit.linalg.influence import LEVERAGE_ONE, Leverages, row_squares, whiten
 
 # A unit with this share of a direction's leverage has all of it.
-_ALL_OF_IT = 1 - 1e-9
+_ALL_OF_IT, _NEARLY_ALL = 1 - 1e-9, 1 - 1e-6
 
 
 class Scores:
@@ -22,7 +22,9 @@ class Scores:
 
     def __init__(self, training: Training, fit: Fit, estimator: Estimator, power: float = 0.0) -> None:
         self.training, self.fit, self._power, problem = training, fit, power, training.problem
-        self.equations, self._leverage, self._sparse = None, np.zeros(problem.n), sparse_columns(training)
+        self.equations, self._sparse = None, sparse_columns(training)
+        # Of the fitted rows. It only tells where to look for directions that one row or unit has to itself.
+        self._leverage = np.zeros(training.n, np.float32)
         self._leverages = Leverages(fit.root, fit.n)
         if not estimator.least_squares:
             self.equations = estimator.equations(training, fit, problem.gather(self._residuals, training.kept))
@@ -45,9 +47,9 @@ class Scores:
         spread[self.training.kept_rows] = values
         return spread
 
-    @cached_property
-    def _scores(self) -> Floats | None:
-        return self._by_position(self.equations.scores) if self.equations else None
+    def _among_fitted(self, part: Rows) -> Rows:
+        kept = self.training.kept
+        return part if kept is None or isinstance(part, slice) else np.searchsorted(kept, part.astype(kept.dtype))
 
     def whitened(self, part: Rows) -> Floats:
         if self._sparse is not None:
@@ -66,8 +68,9 @@ class Scores:
 
     def _corrected(self, part: Rows, leverage: Floats, residuals: Floats) -> Floats:
         """Each row's residual or score, enlarged by its leverage if the kind of errors asks for that."""
-        self._leverage[part] = leverage
-        scores = residuals if self._scores is None else self._scores[part]
+        own = self._among_fitted(part)
+        self._leverage[own] = leverage
+        scores = self.equations.scores[own] if self.equations else residuals
         if not self._power:
             return scores
         if absorbed := self.training.problem.absorbed:
@@ -90,11 +93,10 @@ class Scores:
 
     def _weighted_products(self, weights: Floats) -> Floats:
         """Σ weight · zzᵀ over the fitted rows."""
-        weights, root = self._by_position(weights), self.fit.root
         if (held := self._sparse) is not None:
-            return root.T @ (held.T @ (held * weights[:, None]) @ root)
+            return self.fit.root.T @ (held.T @ (held * self._by_position(weights)[:, None]) @ self.fit.root)
         blocks = self.training.problem.map(
-            lambda part: ((z := self.whitened(part)).T * weights[part]) @ z, self.training.kept
+            lambda part: ((z := self.whitened(part)).T * weights[self._among_fitted(part)]) @ z, self.training.kept
         )
         return reduce(np.add, blocks)
 
@@ -126,8 +128,10 @@ class Scores:
         """The directions that lie within one row or unit, such as its own dummy. Residuals add to zero along them."""
         kept = self.training.kept
         if units is None:
-            return self.whitened(np.flatnonzero(self._leverage >= LEVERAGE_ONE))
-        heavy = np.bincount(units, self._leverage[self.training.kept_rows]) > _ALL_OF_IT
+            high = np.flatnonzero(self._leverage > _NEARLY_ALL)
+            whitened = self.whitened(high if kept is None else kept[high])
+            return whitened[row_squares(whitened) >= LEVERAGE_ONE]
+        heavy = sums_by(units, self._leverage) > _NEARLY_ALL
         members = np.flatnonzero(heavy[units]) if heavy.any() else np.zeros(0, int)
         members = members[np.argsort(units[members], kind="stable")]
         directions = [np.zeros((0, self.fit.root.shape[1]))]

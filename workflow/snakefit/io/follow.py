@@ -5,10 +5,11 @@ import polars as pl
 
 from snakefit.arrays import Floats
 from snakefit.io.dates import parse_dates
+from snakefit.io.distinct import number_label
 from snakefit.io.numbers import UNIT, blank_codes, is_date, parse_durations, parse_numbers, parse_truths, plain_numbers
 from snakefit.io.rules import Rule
 from snakefit.io.spelled import Spelled, relabelled
-from snakefit.io.table import Coded, Column, Values, number_label
+from snakefit.io.table import Coded, Column, Values
 
 
 def follow(cells: pl.Series, rule: Rule, value_labels: dict[str, str] | None = None) -> tuple[Column, Values]:

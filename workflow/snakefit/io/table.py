@@ -14,6 +14,7 @@ from snakefit import limits, storage
 from snakefit.arrays import Floats, Integers, Mask
 from snakefit.config.dataset import Read
 from snakefit.errors import SnakefitError, suggestion
+from snakefit.io.distinct import distinct, number_labels
 from snakefit.io.rules import Rule, Rules
 
 _MAPPED_CELLS = 1 << 25
@@ -37,9 +38,8 @@ class Coded:
 
     @classmethod
     def from_numbers(cls, numbers: Floats) -> "Coded":
-        distinct = np.unique(numbers[~np.isnan(numbers)])
-        codes = np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers)).astype(np.int32)
-        return cls(codes, [number_label(number) for number in distinct.tolist()])
+        values, codes = distinct(numbers)
+        return cls(codes.astype(np.int32, copy=False), number_labels(values))
 
     def texts(self, rows: Rows = slice(None)) -> np.ndarray:
         """The labels of some rows, None where missing."""
@@ -47,10 +47,6 @@ class Coded:
 
 
 Values: TypeAlias = Floats | Coded
-
-
-def number_label(number: float) -> str:
-    return repr(float(number) + 0.0).removesuffix(".0")
 
 
 def is_missing(values: Values) -> Mask:
@@ -123,9 +119,12 @@ class Table:
         return self._ordinary[name]
 
     def ranks(self, name: str, rows: Rows) -> Integers:
-        """Each row's place among the distinct values that these rows have."""
+        """Each row's place among the distinct values that these rows have. NaN comes last."""
         values = self.read(name, rows)
-        return np.unique(values.codes if isinstance(values, Coded) else values, return_inverse=True)[1]
+        numbers = values.codes if isinstance(values, Coded) else values
+        found, ranks = distinct(numbers)
+        ranks[ranks < 0] = len(found)
+        return ranks
 
     def rules(self, names: Iterable[str], optional: Iterable[str | None] = ()) -> Rules:
         """How to read these columns in new rows, which may come without the `optional` ones."""

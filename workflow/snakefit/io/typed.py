@@ -12,8 +12,8 @@ import pyarrow as pa
 from snakefit.config.dataset import Read
 from snakefit.errors import SnakefitError, shortened
 from snakefit.io.cells import Batch, Cells, batch_rows, keyed
+from snakefit.io.distinct import number_label
 from snakefit.io.header import tidy
-from snakefit.io.table import number_label
 
 _PACKAGES = {
     "Stata": "read_dta",

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.linalg import cho_solve, lapack
 from scipy.sparse.csgraph import connected_components
 
-from snakefit.arrays import Floats, Integers, Mask
+from snakefit.arrays import Floats, Integers, Mask, sums_by
 from snakefit.errors import SnakefitError
 from snakefit.parallel import cached_property, ordered_map
 
@@ -35,8 +35,7 @@ class Absorber:
     """The effects of factors whose `codes` count from 0 up to their `levels`. Weights are positive."""
 
     def __init__(self, codes: Sequence[Integers], levels: Sequence[int], weights: Floats | None = None) -> None:
-        self.codes = list(ordered_map(lambda code: np.asarray(code, np.intp), codes))
-        self.levels, self.weights = list(levels), weights
+        self.codes, self.levels, self.weights = list(codes), list(levels), weights
         # Each level's total weight, which is zero for a level without rows.
         self.totals = [total.astype(float) for total in self._sums(weights)]
         self._largest = int(np.argmax(self.levels))
@@ -98,6 +97,8 @@ class Absorber:
         """Random effects that sum to zero on every row. They do so on a new row only if its sum is determined."""
         generator = np.random.default_rng(0)
         drawn = [generator.standard_normal(count) for count in self.levels]
+        if not self._others:
+            return [np.where(self.totals[0] > 0, 0.0, drawn[0])]
         found = self.effects(total_effect(drawn, self.codes))
         return [one - other for one, other in zip(drawn, found, strict=True)]
 
@@ -127,14 +128,14 @@ class Absorber:
             block = means[first : first + step]
             product = block @ inverse
             rows = order[slice(*np.searchsorted(ordered, [first, first + step]))]
-            own = codes[rows] - first
+            own = codes[rows] - np.intp(first)
             found[rows] += block.multiply(product).sum(axis=1)[own]
             found[rows] -= 2 * sum(product[own, place[rows]] for place in places)
         return found
 
     def _sums(self, values: Floats | None) -> list[Floats]:
         factors = range(len(self.codes))
-        return list(ordered_map(lambda factor: np.bincount(self.codes[factor], values, self.levels[factor]), factors))
+        return list(ordered_map(lambda factor: sums_by(self.codes[factor], values, self.levels[factor]), factors))
 
     def _used_levels(self) -> list[int]:
         return [int(np.count_nonzero(total)) for total in self.totals]
@@ -145,7 +146,7 @@ class Absorber:
         if shape[0] * shape[1] <= 2 * len(code) * len(self._others):
             tables = []
             for other in self._others:
-                cells = code * self.levels[other]
+                cells = code * np.intp(self.levels[other])
                 cells += self.codes[other]
                 tables.append(np.bincount(cells, self.weights, shape[0] * self.levels[other]).reshape(shape[0], -1))
             return np.hstack(tables, dtype=float)
@@ -211,7 +212,7 @@ class Absorber:
     def _components(self, one: int, other: int) -> int:
         """The number of groups into which the rows link the levels of two factors."""
         size = self.levels[one] + self.levels[other]
-        ends = self.codes[one], self.codes[other] + self.levels[one]
+        ends = self.codes[one], self.codes[other] + np.intp(self.levels[one])
         count, _ = connected_components(sparse.coo_array((np.ones(len(ends[0])), ends), (size, size)), directed=False)
         used = self._used_levels()
         return int(count) - (size - used[one] - used[other])

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, joined
 from snakefit.parallel import ordered_map
 
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = 1 << 19
-# Blocks past this many cells are read anew on every pass.
-_KEPT_CELLS = 1 << 24
+# Blocks past this many cells are read anew on every pass. Of many times as much, none is worth its memory.
+_KEPT_CELLS, _MOST_TO_KEEP_SOME = 1 << 24, 1 << 26
 # Rounding in a matrix of cross-products, as a share of its diagonal.
 _ROUNDING = 1e-15
 
@@ -45,7 +45,8 @@ class Columns:
     def _block(self, part: slice) -> Floats:
         if (block := self._kept.get(part.start)) is None:
             block = self._read(self._positions[part])
-            if self.is_sparse or part.stop * self.width <= _KEPT_CELLS:
+            fits = part.stop * self.width <= _KEPT_CELLS and self.n * self.width <= _MOST_TO_KEEP_SOME
+            if self.is_sparse or fits:
                 self._kept[part.start] = block
         return block
 
@@ -56,11 +57,11 @@ class Columns:
             product = block.T if matrix is None else matrix @ block.T
             return (block.T * product).sum(axis=0) if self.is_sparse else np.einsum("ji,ji->i", block.T, product)
 
-        return np.concatenate(list(self.map(of_block)))
+        return joined(self.map(of_block), self.n)
 
     def times(self, theta: Floats) -> Floats:
         """xθ"""
-        return np.concatenate(list(self.map(lambda block, _: block @ theta)))
+        return joined(self.map(lambda block, _: block @ theta), self.n)
 
     def sums(self, values: Floats) -> Floats:
         """xᵀv"""

@@ -33,7 +33,8 @@ class Solution:
 
 def solve_huber(x: Columns, y: Floats, theta: Floats) -> Solution:
     """From `theta`, with the scale estimated anew after every step."""
-    residuals, noise = y - x.times(theta), _ROUNDING * typical_size(y)
+    residuals, noise = x.times(-theta), _ROUNDING * typical_size(y)
+    residuals += y
     scale, last_move, pace = _scale(residuals), 0.0, 1.0
     for step in range(_MOST_STEPS):
         if scale <= noise:

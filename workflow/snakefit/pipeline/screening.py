@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import betainc
 
 from snakefit.arrays import Floats, Integers
-from snakefit.io.table import Coded, Table, is_missing, number_label
+from snakefit.io.distinct import number_label
+from snakefit.io.table import Coded, Table, is_missing
 
 TIME_NAME = re.compile(r"(?i)(.*[\W_])?(year|yr|time|date|period|day|week|month|quarter|trend)|t")
 _VISIT_NAME = re.compile(r"(?i)(.*[\W_])?(year|day|week|month|hour|visit|wave|session|occasion|trial|round)s?")

@@ -141,8 +141,8 @@ class GridSearch:
         return chosen
 
     def held_out(self) -> HeldOut:
-        predictions = np.full((self.folds.validation.repeats, self.table.layout.n_rows), np.nan)
         chosen, first = self._chosen_trials(), self.variants[0]
+        predictions = np.full((self.folds.validation.repeats, self.table.layout.n_rows), np.nan)
         for variant, trials in chosen.items():
             for repeat in dict.fromkeys(trial.split.repeat for trial in trials):
                 own = [trial for trial in trials if trial.split.repeat == repeat]

@@ -61,7 +61,7 @@ class Predictor:
             return None
         positions = self.training.kept
         if self._models > 1 and self.training.n > _PATH_RESIDUALS:
-            positions = np.flatnonzero(self.training.fitted)[:: -(-self.training.n // _PATH_RESIDUALS)]
+            positions = self.training.positions[:: -(-self.training.n // _PATH_RESIDUALS)]
         return smearing.smear_of(self.target, *self._to_smear(positions))
 
     def _to_smear(self, positions: Integers | None) -> tuple[Floats, Floats, float | None]:
@@ -152,4 +152,4 @@ class FitPredictor(Predictor):
         if not self.smear:
             return np.zeros(0, int)
         over = smearing.capped(self.target, *self._to_smear(self.training.kept))
-        return np.flatnonzero(self.training.fitted)[over[:, 0]]
+        return self.training.positions[over[:, 0]]

@@ -177,8 +177,7 @@ class Variant:
         predictions = np.full(self.sets.problem.n, np.nan)
         for trial in trials:
             if trial.status != "diverged":
-                predictor = self.trial_predictor(trial)
-                for part, values in predictor.predict(predictor.problem.positions(trial.split.test)):
+                for part, values in self.trial_predictor(trial).predict(self.sets.problem.positions(trial.split.test)):
                     predictions[part] = np.where(np.isnan(values), np.inf, values)
         return predictions
 

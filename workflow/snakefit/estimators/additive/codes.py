@@ -5,9 +5,9 @@ import numpy as np
 from snakefit.arrays import Floats, Integers
 from snakefit.data.evaluate import Reader, numbers
 from snakefit.data.expressions import Expr
-from snakefit.data.levels import distinct
 from snakefit.design.axes import Axis
 from snakefit.design.features import Category
+from snakefit.io.distinct import distinct
 
 # In sds of the test's statistic, which is far beyond chance among any number of columns.
 _CLEARLY = 5

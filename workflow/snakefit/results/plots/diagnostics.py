@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
-from snakefit.arrays import Floats, Integers
+from snakefit.arrays import Floats, Integers, pieces
 from snakefit.checks.residuals import Residuals
 from snakefit.io.table import Rows
 from snakefit.results.plots.scatter import largest, named, scatter, trend
@@ -45,16 +45,22 @@ def diagnostics(residuals: Residuals, sample: Integers, shown: Integers, others:
     found.residuals.trend = trend(residuals.fitted(sample), residuals.pearson(sample))
     found.spread = scatter(fitted, np.sqrt(np.abs(pearson) / fit.sigma))
     found.spread.trend = trend(residuals.fitted(sample), np.sqrt(np.abs(residuals.pearson(sample)) / fit.sigma))
-    everyone = residuals.pearson(variant.training.kept_rows)
-    found.histogram = _histogram(everyone)
+    found.histogram = _histogram(residuals.pearson(variant.training.kept_rows))
     trimmed = next((other for other in (variant, *others) if other.training.kept is not None), None)
-    found.quantiles = _before_and_after(trimmed) if trimmed else [_quantiles(everyone, variant.problem.rows, variant)]
+    found.quantiles = _before_and_after(trimmed) if trimmed else [_quantiles(residuals.pearson(), None, variant)]
     found.influence = _influence(residuals, shown)
     return found
 
 
+def _moments(residuals: Floats) -> tuple[float, float]:
+    """The mean, and the sd or else 1. `std` would copy them all."""
+    mean = float(residuals.mean())
+    squares = sum(np.sum((piece - mean) ** 2) for piece in pieces(residuals))
+    return mean, float(np.sqrt(squares / len(residuals))) or 1.0
+
+
 def _histogram(residuals: Floats) -> Histogram:
-    mean, sd = float(residuals.mean()), float(residuals.std()) or 1.0
+    mean, sd = _moments(residuals)
     span = (min(residuals.min(), mean - 3 * sd), max(residuals.max(), mean + 3 * sd))
     counts, edges = np.histogram(residuals, int(np.clip(1.5 * np.sqrt(len(residuals)), 8, 60)), span)
     x = np.union1d(np.linspace(*span, 100), mean + sd * np.linspace(-3, 3, 61))
@@ -66,16 +72,19 @@ def _before_and_after(variant: Variant) -> list[Quantiles]:
     training, problem = variant.training, variant.problem
     untrimmed = training.on_rows(None)
     before = FitPredictor(untrimmed, variant.exact, variant.exact.fit(untrimmed, variant.fit().penalty or 0.0))
-    plots = []
-    for fitted, kept in ((before, slice(None)), (variant.predictor, training.kept_rows)):
-        pearson = problem.gather(fitted.residuals) * np.sqrt(problem.weights())
-        plots.append(_quantiles(pearson[kept], problem.rows[kept], variant))
+    plots = [_quantiles(_pearson(fitted), fitted.training.kept, variant) for fitted in (before, variant.predictor)]
     plots[1].removed = problem.n - training.n
     return plots
 
 
-def _quantiles(residuals: Floats, rows: Integers, variant: Variant) -> Quantiles:
-    n, mean, sd = len(residuals), residuals.mean(), residuals.std() or 1.0
+def _pearson(predictor: FitPredictor) -> Floats:
+    problem = predictor.problem
+    kept = predictor.training.kept
+    return problem.gather(lambda part: predictor.residuals(part) * np.sqrt(problem.weights(part)), kept)
+
+
+def _quantiles(residuals: Floats, kept: Integers | None, variant: Variant) -> Quantiles:
+    n, (mean, sd) = len(residuals), _moments(residuals)
     ranks = np.arange(min(n, _MOST_QUANTILES))
     if n > _MOST_QUANTILES:
         half = np.geomspace(1, n / 2, _TAIL_QUANTILES).astype(int) - 1
@@ -84,7 +93,8 @@ def _quantiles(residuals: Floats, rows: Integers, variant: Variant) -> Quantiles
     top = largest(ordered - mean)
     # Equal residuals are named in the order of their rows.
     tied = [np.count_nonzero(ordered[top[:place]] == ordered[index]) for place, index in enumerate(top)]
-    numbers = [int(rows[residuals == ordered[index]][skip]) + 1 for index, skip in zip(top, tied, strict=True)]
+    places = [np.flatnonzero(residuals == ordered[index])[skip] for index, skip in zip(top, tied, strict=True)]
+    numbers = (variant.problem.rows[places if kept is None else kept[places]] + 1).tolist()
     standard = (ordered - mean) / sd
     points = Scatter(theory, standard, named=NamedRows(theory[top], standard[top], numbers))
     low, high = (ndtri(betaincinv(ranks + 1, n - ranks, share)) for share in (0.025, 0.975))

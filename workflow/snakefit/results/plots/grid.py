@@ -6,7 +6,8 @@ import numpy as np
 
 from snakefit.arrays import Floats, Integers
 from snakefit.data.evaluate import Reader
-from snakefit.io.table import Coded, Values, number_label
+from snakefit.io.distinct import number_label
+from snakefit.io.table import Coded, Values
 from snakefit.results.plots.schemas import Sweep
 from snakefit.validation.predictor import Predictor
 from snakefit.validation.variant import Variant
