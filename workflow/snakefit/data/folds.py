@@ -12,7 +12,7 @@ from snakefit.arrays import Floats, Integers, Mask
 from snakefit.config.dataset import Validation
 from snakefit.io.table import Table
 
-_MOST_INNER_FOLDS = 10
+_MOST_INNER_FOLDS, _FOLDS_IN_A_BYTE = 10, 100
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Folds:
     def labels(self, partition: str) -> Integers:
         """The cell of each row of the table, or -1."""
         if partition not in self._labels:
-            self._labels[partition] = np.full(self.table.layout.n_rows, -1, np.int16)
+            few = self.validation.folds <= _FOLDS_IN_A_BYTE
+            self._labels[partition] = np.full(self.table.layout.n_rows, -1, np.int8 if few else np.int16)
             kind, _, rest = partition.partition(":")
             if kind == "repeat":
                 self._labels[partition][self.rows] = self._cut(self.rows, self.validation.seed + int(rest))

@@ -7,7 +7,7 @@ from snakefit.estimators.base import Equations, Estimator, Fit
 from snakefit.estimators.whitened import Whitened, weighted_target, whitened_columns
 from snakefit.fitting.training import Training
 from snakefit.linalg.density import densities
-from snakefit.linalg.quantile import pilot_rows, solve_quantile, zeroed
+from snakefit.linalg.quantile import on_the_fit, pilot_rows, solve_quantile
 
 # An interval spans about this many standard errors.
 _INTERVAL = 4
@@ -40,18 +40,21 @@ class Quantile(Estimator):
 
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations:
         """Errors always allow for unequal spread, without which all quantiles would have the same slopes."""
-        tau, roots = self._tau(training), np.sqrt(training.problem.weights(training.kept_rows))
-        residuals = zeroed(residuals, weighted_target(training))
+        tau, problem = self._tau(training), training.problem
+        roots = np.sqrt(problem.weights(training.kept_rows)) if problem.weights_column else np.ones(1)
+        on_fit = on_the_fit(residuals, weighted_target(training))
         if isinstance(self.settings.errors, str):
             # Independent rows need only each score's variance, which is known.
-            scores = roots * np.sqrt(tau * (1 - tau))
+            scores = np.broadcast_to(roots * np.sqrt(tau * (1 - tau)), fit.n)
         else:
-            scores = roots * np.select([residuals > 0, residuals < 0], [tau, tau - 1])
+            scores = roots * np.select([on_fit, residuals > 0], [0, tau], tau - 1)
         too_few = fit.n * min(tau, 1 - tau) < fit.edf
         # With ties across a whole interval, as in a target with few values, the estimate jumps and is not normal.
-        tied = np.count_nonzero(residuals == 0) - fit.edf > _INTERVAL * np.sqrt(fit.n * tau * (1 - tau))
-        found = None if too_few or tied else densities(whitened_columns(training, fit.root), residuals, tau, roots)
-        return Equations(scores, np.ones(fit.n), np.nan) if found is None else Equations(scores, roots * found, None)
+        tied = np.count_nonzero(on_fit) - fit.edf > _INTERVAL * np.sqrt(fit.n * tau * (1 - tau))
+        x = whitened_columns(training, fit.root)
+        if too_few or tied or (found := densities(x, residuals, on_fit, tau, np.broadcast_to(roots, fit.n))) is None:
+            return Equations(scores, np.ones(fit.n), np.nan)
+        return Equations(scores, np.multiply(found, roots, out=found), None)
 
     def _tau(self, training: Training) -> float:
         """The left side's quantile, which is the opposite one where it falls with the target, as 1 / y does."""

@@ -12,6 +12,7 @@ from snakefit.fitting.training import Training
 from snakefit.inference.covariance import Covariance, classical
 from snakefit.inference.scores import Scores
 from snakefit.linalg.absorb import is_nested
+from snakefit.linalg.factors import lengths
 
 # What rounding leaves in a direction without variance would pass for a small standard error.
 _NO_VARIANCE = 1e-14
@@ -28,7 +29,7 @@ def robust(
         return result
     scores = Scores(training, fit, estimator, _POWERS.get(str(errors), 0.0) if power is None else power)
     if equations := scores.equations:
-        typical = np.sqrt(np.mean(equations.scores**2)) / (np.mean(equations.slopes) or np.nan)
+        typical = lengths(equations.scores) / np.sqrt(fit.n) / (np.mean(equations.slopes) or np.nan)
         result.sigma = float(typical if equations.sigma is None else equations.sigma)
     if not result.sigma > 0 or (errors == "classical" and not (equations and equations.sigma is None)):
         return result

@@ -50,15 +50,6 @@ class Columns:
                 self._kept[part.start] = block
         return block
 
-    def quadratic(self, matrix: Floats | None = None) -> Floats:
-        """xᵢᵀMxᵢ for each row. Without M, and on orthonormal columns, these are the leverages."""
-
-        def of_block(block: Floats, _: slice) -> Floats:
-            product = block.T if matrix is None else matrix @ block.T
-            return (block.T * product).sum(axis=0) if self.is_sparse else np.einsum("ji,ji->i", block.T, product)
-
-        return joined(self.map(of_block), self.n)
-
     def times(self, theta: Floats) -> Floats:
         """xθ"""
         return joined(self.map(lambda block, _: block @ theta), self.n)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snakefit.arrays import Floats, Mask
+from snakefit.arrays import Floats, Integers, Mask, joined
 from snakefit.linalg.columns import Columns, damped_solver, typical_size
+from snakefit.linalg.factors import lengths
 from snakefit.linalg.interior import interior_point
 
 # As shares of the target's typical size: the duality gap that is only rounding, and the residual that is.
@@ -29,8 +30,10 @@ _MOST_STEPS = 100
 
 @dataclass
 class Solution:
+    """`sides` are the residuals' signs, with 0 for the rows on the fit."""
+
     theta: Floats
-    residuals: Floats
+    sides: Integers
     converged: bool
 
 
@@ -57,17 +60,24 @@ def _reach(width: int, tau: float) -> float:
     return 2 * _BAND * float(np.sqrt(width * tau * (1 - tau)))
 
 
-def zeroed(residuals: Floats, y: Floats) -> Floats:
-    """With exact zeros for the rows on the fit."""
-    return np.where(np.abs(residuals) <= _ON_THE_FIT * typical_size(y), 0, residuals)
+def on_the_fit(residuals: Floats, y: Floats) -> Mask:
+    least = _ON_THE_FIT * typical_size(y)
+    return (-least <= residuals) & (residuals <= least)
 
 
 class _Problem:
     def __init__(self, x: Columns, y: Floats, tau: float) -> None:
-        self._x, self._y, self._tau, self.gap = x, y, tau, _GAP * typical_size(y)
+        size = typical_size(y)
+        self._x, self._y, self._tau, self.gap, self._least = x, y, tau, _GAP * size, _ON_THE_FIT * size
+
+    def _residuals(self, theta: Floats, block: Floats, part: slice) -> Floats:
+        """With exact zeros for the rows on the fit."""
+        residuals = self._y[part] - block @ theta
+        return np.where(np.abs(residuals) <= self._least, 0, residuals)
 
     def solution(self, theta: Floats, converged: bool) -> Solution:
-        return Solution(theta, zeroed(self._y - self._x.times(theta), self._y), converged)
+        signs = self._x.map(lambda block, part: np.sign(self._residuals(theta, block, part)).astype(np.int8))
+        return Solution(theta, joined(signs, self._x.n), converged)
 
     def pilot(self, size: int, start: Floats) -> Floats:
         rows = np.sort(np.random.default_rng(0).choice(self._x.n, size, replace=False))
@@ -75,40 +85,55 @@ class _Problem:
 
     def near(self, pilot: Floats, size: int) -> Solution:
         """Starts with a band of `size` rows. Rows that change sides join it, and if many do it is doubled."""
-        residuals = self.solution(pilot, converged=False).residuals
-        # A row of high leverage moves further when the fit does.
-        leverage = self._x.quadratic()
-        distances = np.divide(residuals**2, leverage, out=np.full(len(leverage), np.inf), where=leverage > 0)
-        band = _smallest(distances, size)
+        sides, distances = np.empty(self._x.n, np.int8), np.full(self._x.n, np.inf, np.float32)
+
+        def measure(block: Floats, part: slice) -> None:
+            # A row of high leverage moves further when the fit does.
+            residuals, reach = self._residuals(pilot, block, part), self._least * lengths(block.T)
+            sides[part] = np.sign(residuals)
+            with np.errstate(over="ignore"):
+                np.divide(np.abs(residuals), reach, out=distances[part], where=reach > 0, casting="unsafe")
+
+        list(self._x.map(measure))
+        sides[_smallest(distances, size)] = 0
         while True:
-            above, below = ~band & (residuals > 0), ~band & (residuals < 0)
-            found = self._summed(pilot, residuals, above, below)
-            strayed = (above & (found.residuals < 0)) | (below & (found.residuals > 0))
+            found = self._summed(pilot, sides)
+            strayed = sides * found.sides < 0
             if not strayed.any():
                 return found
-            size = int(band.sum())
-            band |= strayed if 4 * np.count_nonzero(strayed) < size else _smallest(distances, 2 * size)
+            size = len(sides) - int(np.count_nonzero(sides))
+            sides[strayed if 4 * np.count_nonzero(strayed) < size else strayed | _smallest(distances, 2 * size)] = 0
 
-    def _summed(self, pilot: Floats, residuals: Floats, above: Mask, below: Mask) -> Solution:
-        rows = np.flatnonzero(~(above | below))
-        x = self._x.take(rows)
-        x.append(np.array([self._x.sums(side.astype(float)) for side in (above, below)]))
-        y = np.append(residuals[rows], [residuals @ above, residuals @ below])
+    def _summed(self, pilot: Floats, sides: Integers) -> Solution:
+        """The optimum, if the rows keep these sides of the fit. Those with 0 are free."""
+
+        def sums(block: Floats, part: slice) -> tuple[Floats, Floats]:
+            members, residuals = (
+                np.array([sides[part] > 0, sides[part] < 0], float),
+                self._residuals(pilot, block, part),
+            )
+            return np.column_stack([members @ block, members @ residuals]), residuals[sides[part] == 0]
+
+        totals, free = zip(*self._x.map(sums), strict=True)
+        x, summed = self._x.take(np.flatnonzero(sides == 0)), np.sum(totals, axis=0)
+        x.append(summed[:, :-1])
+        y = np.concatenate([*free, summed[:, -1]])
         step, converged = interior_point(x, y, self._tau, np.zeros(x.width), self.gap)
         return self.solution(pilot + step, converged)
 
     def centred(self, found: Solution) -> Solution:
         """Of several optima, the one with the largest product of residuals, which no start or order of rows affects."""
-        x, theta, residuals = self._x, found.theta, found.residuals
-        shown, directions = np.linalg.eigh(x.products((residuals == 0).astype(float)))
+        x, theta, exact = self._x, found.theta, np.flatnonzero(found.sides == 0)
+        shown, directions = np.linalg.eigh(x.take(exact).products(np.ones(len(exact))))
         free = directions[:, shown <= _FREE * shown.max(initial=0)]
         if not free.size:
             return found
-        slopes = x.sums(np.where(residuals < 0, self._tau - 1, self._tau)) @ free
-        if np.abs(slopes).max() > _LEVEL * np.sqrt(x.quadratic().max()):
+        slopes = x.sums(np.where(found.sides < 0, self._tau - 1, self._tau)) @ free
+        if np.abs(slopes).max() > _LEVEL * max(x.map(lambda block, _: lengths(block.T).max())):
             return found
+        residuals = self._y - x.times(theta)
         for _ in range(_MOST_STEPS):
-            inverses = np.divide(1, residuals, out=np.zeros(x.n), where=found.residuals != 0)
+            inverses = np.divide(1, residuals, out=np.zeros(x.n), where=found.sides != 0)
             step = -free @ damped_solver(free.T @ x.products(inverses**2) @ free)(x.sums(inverses) @ free)
             change = x.times(step)
             # Newton's step, shortened so that no residual changes its sign.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snakefit.arrays import Floats, Integers, Mask
+from snakefit.arrays import Integers, Mask
 from snakefit.io.table import Rows
 from snakefit.linalg.distributions import critical_value
 from snakefit.validation.calibration import Calibration, calibrate
@@ -29,12 +29,12 @@ def calibration_of(variant: Variant, rows: Mask | None = None) -> Calibration | 
 def coverage(variant: Variant) -> list[Coverage]:
     """Over all rows, for each level of a category, and within each quarter of the predictions."""
     problem, level = variant.sets.problem, variant.settings.level
-    covered = np.full(problem.n, np.nan, np.float32)
+    covered = np.full(problem.n, -1, np.int8)
     mark = _mark_calibrated if variant.calibrated else _mark_normal
     trials = variant.first_repeat[-1:] if variant.costly and not variant.calibrated else variant.first_repeat
     for trial in [] if variant.unscorable else trials:
         mark(variant, trial, covered)
-    judged = np.flatnonzero(~np.isnan(covered))
+    judged = np.flatnonzero(covered >= 0)
     if not len(judged):
         return []
 
@@ -64,7 +64,7 @@ def _judged(variant: Variant, trial: Trial) -> Integers:
     return variant.sets.problem.positions(trial.split.test)[:: variant.sets.problem.n // _MOST_ROWS + 1]
 
 
-def _mark_calibrated(variant: Variant, trial: Trial, covered: Floats) -> None:
+def _mark_calibrated(variant: Variant, trial: Trial, covered: Integers) -> None:
     problem = variant.sets.problem
     tested = trial.split.test.holds(problem.labels(trial.split.test.partition))
     if calibration := calibration_of(variant, ~tested):
@@ -74,7 +74,7 @@ def _mark_calibrated(variant: Variant, trial: Trial, covered: Floats) -> None:
         covered[part] = (low <= observed) & (observed <= high)
 
 
-def _mark_normal(variant: Variant, trial: Trial, covered: Floats) -> None:
+def _mark_normal(variant: Variant, trial: Trial, covered: Integers) -> None:
     training = variant.sets[trial.split.train]
     predictor = FitPredictor(training, variant.exact, variant.refit(trial, training))
     (sigma, df), problem = predictor.fit.noise, training.problem

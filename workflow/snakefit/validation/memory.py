@@ -7,6 +7,8 @@ from snakefit.validation.variant import Variant
 # are held, and how many matrices as large as the final factor while fits are solved and checked.
 _COPIES_OF_FOLDS, _COPIES_OF_VALUES = 3, 15
 _FOR_PLAIN_LEAST_SQUARES, _FOR_LEAST_SQUARES, _FOR_OTHERS = 6, 12, 24
+# As long as the table, for two fits at a time.
+_VECTORS_OF_A_LEARNT_BASIS = 60
 # With fewer cells than this in the design, it is not worth a pass over the rows to see if they are mostly zeros.
 _WORTH_ASKING = 1 << 24
 
@@ -19,6 +21,7 @@ def megabytes(experiment: GridSearch) -> int:
     is_sparse = all(values)
     in_fits = (max(_working_matrices(variant, is_sparse) for variant in variants) + len(variants)) * min(rows, width)
     in_rows = _COPIES_OF_VALUES * max(values) + (0 if is_sparse else _COPIES_OF_FOLDS * in_folds * width)
+    in_rows += _VECTORS_OF_A_LEARNT_BASIS * rows * any(variant.estimator.learns_basis for variant in variants)
     return round(8 * (in_rows + in_fits * width) / 1e6)
 
 

@@ -22,7 +22,7 @@ _LEVEL = 1e-7
 _NOISE_SHARE = 0.01
 # Threads only get in each other's way on smaller factors, and on a path through fewer sparse values.
 _THREADED_CELLS, _THREADED_VALUES = 50_000, 250_000
-# Each fit holds a dozen matrices as large as its factor, and `memory` allows for two large fits at a time.
+# Each fit holds many matrices as large as its factor or vectors as long as the table. `memory` allows for two large fits.
 _LARGE_CELLS, _LARGE_AT_ONCE = 4_000_000, 2
 _MANY_ROWS = 20_000
 _FIRST_LAMBDAS, _STEPS_PAST_BEST = 32, 5
@@ -140,7 +140,8 @@ class Tuner:
         ):
             for partition in dict.fromkeys(train.partition for train in trains):
                 self._sets.problem.cells(partition)
-        return ordered_map(function, items, "training sets", _LARGE_AT_ONCE if self._cells > _LARGE_CELLS else None)
+        large = max(self._cells, self._sets.problem.n) > _LARGE_CELLS
+        return ordered_map(function, items, "training sets", _LARGE_AT_ONCE if large else None)
 
     @property
     def _cells(self) -> int:
