@@ -90,7 +90,8 @@ class Residuals:
         training, estimator = self.variant.training, self.variant.estimator
         if not estimator.fits_mean:
             weights = self.problem.weights()
-            return (self._sides - np.average(self._sides, weights=np.where(self.kept, weights, 0))) * np.sqrt(weights)
+            mean = np.einsum("i,i,i", self._sides, self.kept, weights) / weights.sum(where=self.kept)
+            return (self._sides - mean) * (np.sqrt(weights) if self.problem.weights_column else 1)
         if estimator.normal_noise or not (
             found := estimator.equations(training, self.fit, self.pearson(training.kept_rows))
         ):

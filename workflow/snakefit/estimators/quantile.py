@@ -27,11 +27,12 @@ class Quantile(Estimator):
         return self.settings.quantile
 
     def fit(self, training: Training, penalty: float = 0.0) -> Fit:
-        tau, problem, pilot = self._tau(training), training.problem, None
+        tau, problem, guide = self._tau(training), training.problem, None
+        if training.kept is not None and pilot_rows(training.n, training.factor.rank, tau):
+            guide = self._overall or self.fit(training.on_rows(None))
         # The pinball loss is not squared, so a row is multiplied by its whole weight.
         rows = Whitened(training, np.sqrt(problem.weights()) if problem.weights_column else None)
-        if training.kept is not None and pilot_rows(rows.x.n, rows.x.width, tau):
-            pilot = rows.coordinates((self._overall or self.fit(training.on_rows(None))).theta)
+        pilot = rows.coordinates(guide.theta) if guide else None
         found = solve_quantile(rows.x, rows.y, tau, rows.coordinates(), pilot)
         fit = rows.fit(found.theta, found.converged)
         if training.kept is None:

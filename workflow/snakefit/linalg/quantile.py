@@ -5,6 +5,7 @@ That can only lower the loss, so a solution that leaves every summed row on its 
 """
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
@@ -128,17 +129,26 @@ class _Problem:
         free = directions[:, shown <= _FREE * shown.max(initial=0)]
         if not free.size:
             return found
-        slopes = x.sums(np.where(found.sides < 0, self._tau - 1, self._tau)) @ free
-        if np.abs(slopes).max() > _LEVEL * max(x.map(lambda block, _: lengths(block.T).max())):
+        slopes = sum(x.map(lambda block, part: np.where(found.sides[part] < 0, self._tau - 1, self._tau) @ block))
+        if np.abs(slopes @ free).max() > _LEVEL * max(x.map(lambda block, _: lengths(block.T).max())):
             return found
-        residuals = self._y - x.times(theta)
+
+        def inverses(block: Floats, part: slice) -> Floats:
+            return 1 / np.where(found.sides[part], self._y[part] - block @ theta, np.inf)
+
+        def derivatives(block: Floats, part: slice) -> Floats:
+            scaled = block @ free * inverses(block, part)[:, None]
+            return np.vstack([scaled.sum(axis=0), scaled.T @ scaled])
+
+        def largest_share(step: Floats, block: Floats, part: slice) -> float:
+            return float(np.abs(block @ step * inverses(block, part)).max())
+
         for _ in range(_MOST_STEPS):
-            inverses = np.divide(1, residuals, out=np.zeros(x.n), where=found.sides != 0)
-            step = -free @ damped_solver(free.T @ x.products(inverses**2) @ free)(x.sums(inverses) @ free)
-            change = x.times(step)
+            sums = reduce(np.add, x.map(derivatives))
+            step = -free @ damped_solver(sums[1:])(sums[0])
             # Newton's step, shortened so that no residual changes its sign.
-            share = np.abs(change * inverses).max()
-            theta, residuals = theta + step / (1 + share), residuals - change / (1 + share)
+            share = max(x.map(partial(largest_share, step)))
+            theta = theta + step / (1 + share)
             if share < _LEVEL:
                 break
         return self.solution(theta, found.converged)

@@ -72,7 +72,8 @@ def cross_validate(job: Job) -> None:
 
 def diagnose(job: Job) -> None:
     results = open_results(job)
-    tables: dict[str, Labelled] = {name: [] for name in tables_of("diagnose")}
+    # The fits at other quantiles come first, while the residuals take no memory yet.
+    tables: dict[str, Labelled] = {name: [] for name in ("quantiles", *tables_of("diagnose"))}
     diagnoses = []
 
     def observations() -> Iterator[output.Block]:

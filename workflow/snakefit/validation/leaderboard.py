@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from snakefit.arrays import Floats, Integers, Mask
+from snakefit.arrays import Floats, Integers, Mask, pieces
 from snakefit.data.evaluate import numbers
 from snakefit.data.folds import Folds
 from snakefit.estimators.base import loss
@@ -165,15 +165,25 @@ class _Contest:
         for rows in self._pieces(usable):
             totals += np.bincount(labels[rows], weights[rows], cells)
             sums += np.bincount(labels[rows], weights[rows] * self.observed[rows], cells)
-        ordered = np.flatnonzero(usable)[np.argsort(self.observed[usable])] if self.quantile else None
+        ordered = np.argsort(self.observed) if self.quantile else None
         for split in self.folds.outer:
             if split.repeat == repeat and (total := totals[list(split.train.cells)].sum()):
                 guess = sums[list(split.train.cells)].sum() / total
                 if self.quantile and ordered is not None:
-                    running = np.cumsum(weights[ordered] * split.train.holds(labels[ordered]))
-                    guess = self.observed[ordered[np.searchsorted(running, self.quantile * total)]]
+                    chosen = usable & split.train.holds(labels)
+                    guess = self.observed[_reaching(self.quantile * total, ordered, chosen, weights)]
                 guesses[split.test.cells[0]] = guess
         return guesses
+
+
+def _reaching(total: float, ordered: Integers, chosen: Mask, weights: Floats) -> int:
+    """The row at which the weights of the chosen ones, in this order, add up to the total."""
+    for rows in pieces(ordered):
+        running = np.cumsum(np.where(chosen[rows], weights[rows], 0))
+        if running[-1] >= total:
+            break
+        total -= running[-1]
+    return int(rows[np.searchsorted(running[:-1], total)])
 
 
 def _paired_error(gaps: Floats, folds: float) -> float:

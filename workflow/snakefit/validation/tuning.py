@@ -22,7 +22,7 @@ _LEVEL = 1e-7
 _NOISE_SHARE = 0.01
 # Threads only get in each other's way on smaller factors, and on a path through fewer sparse values.
 _THREADED_CELLS, _THREADED_VALUES = 50_000, 250_000
-# Each fit holds many matrices as large as its factor or vectors as long as the table. `memory` allows for two large fits.
+# Each fit holds many arrays as large as its factor or as long as the table. `memory` allows for two large fits.
 _LARGE_CELLS, _LARGE_AT_ONCE = 4_000_000, 2
 _MANY_ROWS = 20_000
 _FIRST_LAMBDAS, _STEPS_PAST_BEST = 32, 5
