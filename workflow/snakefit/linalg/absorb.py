@@ -5,6 +5,7 @@ unknown for each level of the other factors: Cholesky solves a small one, and co
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -28,7 +29,7 @@ _MOST_DIRECT_LEVELS = 4_000
 _CHEAP_WORK, _TRIAL_STEPS = 1e6, 30
 _MOST_LEVERAGE_WORK = 1e10
 _BLOCK_CELLS = 2_000_000
-_FIRST_ROWS = 10_000
+_FIRST_ROWS, _SHARED_ROWS = 10_000, 200_000
 
 
 class Absorber:
@@ -67,10 +68,10 @@ class Absorber:
         means = sums[self._largest] * self._inverse_totals[:, None]
         if not self._others:
             return [means]
-        right = np.concatenate([sums[factor] for factor in self._others]) - self._cross.T @ means
+        right = np.concatenate([sums[factor] for factor in self._others]) - self._cross_times(means, transposed=True)
         solution = self._solve_schur(right, squares)
         found = np.split(solution, self._starts[1:-1])
-        found.insert(self._largest, means - (self._cross @ solution) * self._inverse_totals[:, None])
+        found.insert(self._largest, means - self._cross_times(solution) * self._inverse_totals[:, None])
         return found
 
     @cached_property
@@ -155,6 +156,19 @@ class Absorber:
         ends = np.tile(code, len(places)), np.concatenate(places)
         return sparse.coo_array((np.tile(weights, len(places)), ends), shape)
 
+    def _cross_times(self, values: Floats, transposed: bool = False) -> Floats:
+        products = ordered_map(lambda part: (part.T if transposed else part) @ values, self._cross_parts)
+        return reduce(np.add, products)
+
+    @cached_property
+    def _cross_parts(self) -> list[Floats | sparse.coo_array]:
+        """A long sparse table as the sum of two, one for each of two threads."""
+        cross = self._cross
+        if isinstance(cross, np.ndarray) or cross.nnz < _SHARED_ROWS:
+            return [cross]
+        halves = zip(*(np.array_split(part, 2) for part in (cross.data, cross.row, cross.col)), strict=True)
+        return [sparse.coo_array((data, (rows, columns)), cross.shape) for data, rows, columns in halves]
+
     @cached_property
     def _products(self) -> sparse.csr_array:
         """The cross-products of the dummies of the factors other than the largest."""
@@ -202,8 +216,8 @@ class Absorber:
                 return solution
             active, residual, size = active[going], residual[:, going], size[going]
             direction = residual * preconditioner + direction[:, going] * (size / previous[going])
-            means = (self._cross @ direction) * self._inverse_totals[:, None]
-            product = self._products @ direction - self._cross.T @ means
+            means = self._cross_times(direction) * self._inverse_totals[:, None]
+            product = self._products @ direction - self._cross_times(means, transposed=True)
             step = size / np.einsum("ij,ij->j", direction, product)
             solution[:, active] += step * direction
             residual, previous = residual - step * product, size

@@ -10,7 +10,7 @@ from functools import partial, reduce
 import numpy as np
 
 from snakefit.arrays import Floats, Integers, Mask, joined
-from snakefit.linalg.columns import Columns, damped_solver, typical_size
+from snakefit.linalg.columns import Columns, damped_solver, typical_size, weighted_products
 from snakefit.linalg.factors import lengths
 from snakefit.linalg.interior import interior_point
 
@@ -137,15 +137,15 @@ class _Problem:
             return 1 / np.where(found.sides[part], self._y[part] - block @ theta, np.inf)
 
         def derivatives(block: Floats, part: slice) -> Floats:
-            scaled = block @ free * inverses(block, part)[:, None]
-            return np.vstack([scaled.sum(axis=0), scaled.T @ scaled])
+            weights = inverses(block, part)
+            return np.vstack([weights @ block, weighted_products(block, weights**2)])
 
         def largest_share(step: Floats, block: Floats, part: slice) -> float:
             return float(np.abs(block @ step * inverses(block, part)).max())
 
         for _ in range(_MOST_STEPS):
-            sums = reduce(np.add, x.map(derivatives))
-            step = -free @ damped_solver(sums[1:])(sums[0])
+            sums = reduce(np.add, x.map(derivatives)) @ free
+            step = -free @ damped_solver(free.T @ sums[1:])(sums[0])
             # Newton's step, shortened so that no residual changes its sign.
             share = max(x.map(partial(largest_share, step)))
             theta = theta + step / (1 + share)
