@@ -1,6 +1,6 @@
 """The rows on which an expression has no value because one is missing, and the columns to blame."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -10,7 +10,10 @@ from snakefit.data.evaluate import Reader, evaluate, numbers
 from snakefit.data.expressions import Expr
 from snakefit.data.functions import arguments
 from snakefit.io.table import Coded, Table, is_missing
+from snakefit.parallel import ordered_map
 
+# Fewer are searched faster than they could be handed to a thread.
+_MANY_ROWS = 200_000
 _NONE, _ALL = np.array(False), np.array(True)
 
 
@@ -50,12 +53,15 @@ def causes(expr: Expr, read: Reader) -> Iterator[tuple[Expr, Mask]]:
         yield expr, unexplained
 
 
-def lacking(exprs: Iterable[Expr], table: Table, rows: Integers) -> Iterator[tuple[str, Mask]]:
+def lacking(exprs: Sequence[Expr], table: Table, rows: Integers) -> Iterator[tuple[str, Mask]]:
     """By name, what some of the rows lack. Stray text is left for `refuse_strays`."""
     read = table.whole if len(rows) == table.layout.n_rows else partial(table.read, rows=rows)
-    for expr in exprs:
-        if expr.kind == "column" and table.is_ordinary(str(expr.value)):
-            continue
+
+    def is_ordinary(expr: Expr) -> bool:
+        return expr.kind == "column" and table.is_ordinary(str(expr.value))
+
+    ordinary = list(ordered_map(is_ordinary, exprs, most_threads=1 if len(rows) < _MANY_ROWS else None))
+    for expr in (expr for expr, skipped in zip(exprs, ordinary, strict=True) if not skipped):
         for cause, mask in causes(expr, read):
             if cause.kind == "column" and (strays := table.layout.columns[cause.label].strays):
                 mask = mask & ~np.isin(rows, list(strays))

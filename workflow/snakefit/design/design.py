@@ -91,7 +91,7 @@ class Design(msgspec.Struct, dict=True):
         table.require(self.inputs)
         needed = self.absorbed if self.imputes else [*self.features, *self.absorbed]
         found: dict[str, Mask] = {}
-        for name, mask in missing.lacking((feature.expr for feature in needed), table, rows):
+        for name, mask in missing.lacking([feature.expr for feature in needed], table, rows):
             found[name] = found[name] | mask if name in found else mask
         return iter(found.items())
 

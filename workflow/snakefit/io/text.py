@@ -9,6 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -53,13 +54,19 @@ def open_text(path: Path, options: Read, code_page: str | None = None) -> Cells:
     size = _BLOCK_CHARACTERS * (1 + min(len(names) // _MANY_COLUMNS, 7))
 
     def batches(keys: Collection[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
-        with _opened(path, encoding) as (file, done):
-            line, n_rows = 1 + len(list(itertools.islice(file, start))), 0
-            while (block := _block(file, line, characters=size)).text:
-                line += block.lines
+        def read(line: int) -> tuple[Block, int, float]:
+            block = _block(file, line, characters=size)
+            return block, line + block.lines, done()
+
+        # The next block is decoded while Polars splits this one.
+        with _opened(path, encoding) as (file, done), ThreadPoolExecutor(1) as ahead:
+            (block, line, share), n_rows = read(1 + len(list(itertools.islice(file, start)))), 0
+            while block.text:
+                coming = ahead.submit(read, line)
                 if len(cells := filled_rows(splitter.frame(block, numbers), len(names), n_rows)):
                     n_rows += len(cells)
-                    yield Batch(cells[list(keys)], done())
+                    yield Batch(cells[list(keys)], share)
+                block, line, share = coming.result()
 
     named = {"\t": "tab", " ": "space"}.get(separator, separator)
     facts = {"format": "text", "encoding": encoding, "separator": named, "data starts on line": str(start + 1)}
