@@ -1,5 +1,8 @@
 """What each training set learns for itself equals a fit on that set alone."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,3 +85,13 @@ def test_an_additive_model_claims_no_median():
     study = snakefit.fit(GAPPY, "y ~ a + b", method="additive", validation=VALIDATION)
     assert list(study.imputed["column"]) == ["a", "b"] and study.imputed["value"].isna().all()
     assert not study.findings["message"].str.contains("median").any()
+
+
+def test_a_fold_s_absorbed_effects_leave_memory_without_a_collection():
+    variant = snakefit.fit(simulated(), "y ~ a | site")._results.variants[0]
+    gc.disable()
+    try:
+        effects = weakref.ref(variant.sets[variant.folds.outer[0].train].problem.absorbed)
+        assert effects() is None
+    finally:
+        gc.enable()

@@ -11,7 +11,8 @@ from snakefit.design.design import Design
 from snakefit.design.placing import Placer
 from snakefit.design.target import Target, place_target
 from snakefit.fitting.absorbed import AbsorbedEffects
-from snakefit.fitting.problem import Cells, Problem
+from snakefit.fitting.cells import Cells
+from snakefit.fitting.problem import Problem
 from snakefit.io.table import is_missing
 from snakefit.parallel import cached_property
 

@@ -1,7 +1,5 @@
 """A design on the rows that it can use, reduced to one factor for each cell of the folds."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
@@ -11,11 +9,12 @@ from snakefit.data.folds import Folds, Subset
 from snakefit.design.design import Design
 from snakefit.design.products import Products
 from snakefit.fitting.absorbed import AbsorbedEffects
+from snakefit.fitting.cells import Cells, factor_cells
 from snakefit.fitting.memo import Memo, stage
 from snakefit.fitting.rows import UsedRows
 from snakefit.io.table import Rows
 from snakefit.linalg.dummies import mostly_zero, sparse_factor
-from snakefit.linalg.factors import Accumulator, merge, triangular
+from snakefit.linalg.factors import merge
 from snakefit.parallel import cached_property
 
 BLOCK_CELLS = 1 << 20
@@ -25,16 +24,6 @@ _HELD_CELLS, _HELD_ROWS = 1 << 23, 5
 _MANY_COLUMNS, _ROWS_BUILT = 300, 2000
 # Up to this many values that are not zero, the rows of a design of dummies are held too.
 _HELD_VALUES = 1 << 25
-
-
-@dataclass
-class Cells:
-    """For each cell, the factor of its weighted rows [1 Z y]."""
-
-    factors: list[Floats]
-
-    def merged(self, subset: Subset) -> Floats:
-        return merge([self.factors[cell] for cell in subset.cells])
 
 
 class Problem(UsedRows):
@@ -160,22 +149,6 @@ class Problem(UsedRows):
         """What a block's y lacks of the formula's left side."""
         return self.design.target.shift + (self.absorbed.of_target(positions) if self.absorbed else 0.0)
 
-    def reduce(self, labels: Integers, count: int) -> Cells:
-        """One pass that factors the rows with each label from 0 to `count` − 1, and skips those labelled -1."""
-
-        def pieces(part: Rows) -> list[Floats]:
-            assert isinstance(part, slice)
-            order = np.argsort(labels[part], kind="stable")
-            edges = np.searchsorted(labels[part][order], np.arange(count + 1))
-            block = self.weighted_block(order[edges[0] :] + part.start)
-            return [triangular(rows) for rows in np.split(block, edges[1:-1] - edges[0])]
-
-        accumulators = [Accumulator() for _ in range(count)]
-        for found in self.map(pieces):
-            for accumulator, piece in zip(accumulators, found, strict=True):
-                accumulator.add(piece)
-        return Cells([accumulator.factor() for accumulator in accumulators])
-
     def labels(self, partition: str) -> Integers:
         if partition not in self._labels and partition.startswith("repeat"):
             self._labels[partition] = self._outer_labels(partition)
@@ -188,7 +161,7 @@ class Problem(UsedRows):
     def cells_without(self, partition: str, positions: Integers) -> Cells:
         labels = self.labels(partition).copy()
         labels[positions] = -1
-        return self.reduce(labels, self.folds.cell_count(partition))
+        return factor_cells(self, self.weighted_block, self.width, labels, self.folds.cell_count(partition))
 
     def cells(self, partition: str) -> Cells:
         """Only the outer folds' are worth handing to later jobs."""
@@ -202,7 +175,7 @@ class Problem(UsedRows):
         return self._reduce_partition(partition)
 
     def _reduce_partition(self, partition: str) -> Cells:
-        return self.reduce(self.labels(partition), self.folds.cell_count(partition))
+        return self.cells_without(partition, np.zeros(0, int))
 
     def merged(self, subset: Subset) -> Floats:
         """The factor of a subset's rows. Small ones are kept for the other variants."""

@@ -11,10 +11,10 @@ from snakefit.config.experiment import OutlierRule
 from snakefit.data.folds import Subset
 from snakefit.errors import SnakefitError
 from snakefit.fitting import outliers
+from snakefit.fitting.cells import Cells
 from snakefit.fitting.factor import Factor
 from snakefit.fitting.memo import stage
 from snakefit.fitting.outliers import Removed
-from snakefit.fitting.problem import Cells
 from snakefit.fitting.training import Columns, Training
 from snakefit.linalg import refits
 from snakefit.linalg.dummies import dense_column

@@ -54,9 +54,9 @@ def is_missing(values: Values) -> Mask:
 
 
 def is_moderate(values: Floats) -> bool:
-    """One quick pass that ordinary columns get through."""
+    """One quick pass that ordinary columns get through. Unlike `@`, `dot` lets other threads run."""
     with np.errstate(all="ignore"):
-        return bool(values @ values < limits.MAGNITUDE**2)
+        return bool(np.dot(values, values) < limits.MAGNITUDE**2)
 
 
 @dataclass

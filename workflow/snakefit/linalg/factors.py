@@ -48,6 +48,17 @@ def triangular(rows: Floats) -> Floats:
     return factor
 
 
+def from_products(products: Floats) -> Floats | None:
+    """The factor of rows with these cross-products, or None if they have lost too many digits."""
+    used = np.flatnonzero(products.diagonal())
+    triangle, _, inflation = cholesky(products[np.ix_(used, used)])
+    if not inflation <= _MOST_INFLATION:
+        return None
+    factor = np.zeros((len(used), len(products)))
+    factor[:, used] = triangle
+    return factor
+
+
 def merge(factors: Sequence[Floats]) -> Floats:
     stacked = np.concatenate(factors)
     return stacked if len(stacked) <= stacked.shape[1] else triangular(stacked)
