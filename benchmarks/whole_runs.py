@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,17 @@ def levels(folder: Path, seed: int, count: int = 900, categories: int = 1, rows:
     return _study(folder, frame, formula="y ~ .")
 
 
+def changed(write: Writer, **keys: object) -> Writer:
+    """The same table, with other keys in its experiment."""
+
+    def written(folder: Path, seed: int) -> dict:
+        study = write(folder, seed)
+        study["experiments"]["m"] |= keys
+        return study
+
+    return written
+
+
 def dense(folder: Path, seed: int, rows: int = 6000, columns: int = 2000) -> dict:
     return _study(folder, data.linear(rows, columns, seed), formula="y ~ .")
 
@@ -94,14 +106,24 @@ def ten_million(folder: Path, seed: int) -> dict:
     return _study(folder, None, formula="y ~ . - note0 - product")
 
 
+more_levels = partial(levels, count=2000)
+most_levels = partial(levels, count=1900, categories=5, rows=30_000)
+long_levels = partial(levels, rows=1_000_000)
+
 WORK: dict[str, tuple[str, Writer]] = {
     "numbers": ("1,000,000 × 20 numbers", numbers),
     "text": ("700,000 rows with two categories, a date and six unused text columns", text),
     "levels": ("A category of 900 levels on 16,000 rows", levels),
-    "more_levels": ("The same with 2,000 levels", lambda *given: levels(*given, 2000)),
-    "most_levels": ("Five categories of 1,900 levels, 30,000 rows", lambda *given: levels(*given, 1900, 5, 30_000)),
+    "more_levels": ("The same with 2,000 levels", more_levels),
+    "levels_ridge": ("The same with tuned ridge", changed(more_levels, method="ridge")),
+    "levels_lasso": ("The same with a tuned lasso", changed(more_levels, method="lasso")),
+    "levels_bayesian": ("The same with Bayesian regression", changed(more_levels, method="bayesian")),
+    "long_levels": ("A category of 900 levels on 1,000,000 rows", long_levels),
+    "long_clusters": ("The same, clustered by it", changed(long_levels, errors={"cluster": "g0"})),
+    "most_levels": ("Five categories of 1,900 levels, 30,000 rows", most_levels),
+    "most_ridge": ("The same with tuned ridge", changed(most_levels, method="ridge")),
     "dense": ("6,000 × 2,000 numbers", dense),
-    "most_dense": ("15,000 × 9,000 numbers", lambda *given: dense(*given, 15_000, 9000)),
+    "most_dense": ("15,000 × 9,000 numbers", partial(dense, rows=15_000, columns=9000)),
     "many_folds": ("Tuned lasso with 150 folds, 3,000 × 20", many_folds),
     "log_lasso": ("Tuned lasso of a log target, 450,000 × 12", log_lasso),
     "wide_lasso": ("Tuned lasso, 400 × 4,000", wide_lasso),
@@ -109,6 +131,12 @@ WORK: dict[str, tuple[str, Writer]] = {
     "example": ("The example", example),
     "twenty": ("20 small experiments", twenty),
     "ten_million": ("10,000,000 × 20 with text and a date", ten_million),
+    "ten_lasso": ("The same with a tuned lasso", changed(ten_million, method="lasso")),
+    "ten_clusters": ("The same, clustered", changed(ten_million, errors={"cluster": "product"})),
+    "ten_outliers": ("The same with an outlier rule", changed(ten_million, outliers="studentized")),
+    "ten_absorbed": ("The same, with `\\| product`", changed(ten_million, formula="y ~ . - note0 - product | product")),
+    "ten_huber": ("The same with Huber regression", changed(ten_million, method="huber")),
+    "ten_quantile": ("The same with quantile regression", changed(ten_million, method="quantile")),
 }
 
 

@@ -129,6 +129,9 @@ class AbsorbedEffects:
 
     @cached_property
     def leverage(self) -> Floats:
+        return self.find_leverage()
+
+    def find_leverage(self) -> Floats:
         """What they add to the intercept's, at each position. NaN where it would take too long to find."""
         if (found := self.absorber.leverage()) is None:
             found = np.full(self._rows.count(self._kept), np.nan)

@@ -157,7 +157,8 @@ def leave_one_out(variants: Sequence[Variant]) -> dict[str, float]:
 
 def _press(problem: Problem, variants: list[Variant]) -> Floats:
     fits = [(variant.training, variant.fit(), Leverages(variant.fit().root, problem.n)) for variant in variants]
-    absorbed = problem.absorbed.leverage if problem.absorbed else None
+    # Not kept, as the folds that are scored next need the memory.
+    absorbed = problem.absorbed.find_leverage() if problem.absorbed else None
 
     def sums(part: Rows) -> list[float]:
         block, totals = problem.compact_weighted_block(part), []
