@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import snakefit
-from snakefit.fitting.scaling import SparseScaled
+from snakefit.fitting.scaling import SparseScaled, whiten_all
+from snakefit.linalg.influence import row_squares
 from snakefit.validation.predictor import FitPredictor
 from support import simulated
 
@@ -92,10 +93,14 @@ def test_folds_of_a_wide_design_are_those_of_fits_made_anew(terms, folds, dense,
         ("gappy + powers(b, 2) + C(unit)", {"method": "elastic_net", "impute": True, "lambda_": [0.1, 0.01]}),
         ("a + g", {"method": "lasso"}),
         ("a", {"method": "ridge", "lambda_": [0.1, 0]}),
+        ("a + empty", {"method": "ridge", "lambda_": 0.0}),
+        ("a + twin", {"method": "ridge", "lambda_": 1e-8}),
     ],
 )
 def test_penalties_on_sparse_rows_give_what_the_dense_solvers_do(terms, keys, monkeypatch):
-    frame = rare_levels().assign(gappy=lambda rows: rows.a.mask(rows.index % 7 == 0))
+    frame = rare_levels().assign(
+        gappy=lambda rows: rows.a.mask(rows.index % 7 == 0), twin=lambda rows: rows.a, empty=0.0
+    )
 
     def results():
         study = snakefit.fit(frame, f"log(y) ~ {terms} + C(shop)", validation={"folds": 3}, **keys)
@@ -103,6 +108,8 @@ def test_penalties_on_sparse_rows_give_what_the_dense_solvers_do(terms, keys, mo
         tables = [study.coefficients["estimate"], study.path["cv_mse"], study.folds["mse"], study.learning["cv_mse"]]
         tables += [study.observations["leverage"], study.coverage["coverage"], [t.edf for t in variant.trials()]]
         by_rows = isinstance(variant.estimator.scaling(variant.training), SparseScaled)
+        fit, moved = variant.fit(), variant.training.block(np.arange(30))[0] + np.eye(1, len(variant.fit().theta), 1)
+        tables.append(row_squares(whiten_all(moved, fit.root, fit.unseen, variant.training.expansion)))
         return by_rows, *tables, predicted[["fit", "pi_low", "pi_high", "extrapolated"]].astype(float)
 
     monkeypatch.setattr("snakefit.linalg.dummies._FEWEST_COLUMNS", 100)

@@ -54,7 +54,7 @@ class Penalized(Estimator):
 def shrunk_fit(scaled: Scaling, solution: Floats, penalty: float) -> Fit:
     factor = scaled.factor
     theta = scaled.working(solution[:, None])[:, 0]
-    edf, inner = scaled.problem.smoother(solution, penalty)
+    edf, inner, unseen = scaled.smoother(solution, penalty)
     root = scaled.directions(inner)
     if scaled.free_intercept:
         edf, root = edf + 1, np.column_stack([np.eye(len(theta), 1), root])
@@ -69,5 +69,5 @@ def shrunk_fit(scaled: Scaling, solution: Floats, penalty: float) -> Fit:
         converged=optimality <= _OPTIMAL,
         beta=scaled.user(solution, theta),
         penalty=penalty,
-        unseen=scaled.unseen(penalty),
+        unseen=unseen,
     )

@@ -1,6 +1,9 @@
 """A training set's columns, centred and scaled for a penalty, a prior or a descent, and the way back."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
@@ -43,7 +46,7 @@ def whiten_all(x: Floats, root: Floats, unseen: Unseen | None, expansion: Expans
     return whiten(x, root) if unseen is None else np.hstack([whiten(x, root), unseen.whiten(x, expansion)])
 
 
-class Scaling:
+class Scaling(ABC):
     """`problem` holds the user's columns but for a free intercept. Its squared residual is a mean squared error."""
 
     problem: Penalty
@@ -96,9 +99,9 @@ class Scaling:
             beta[self.slopes] = scaled * self.y_scale / self.x_scale + 0.0
         return beta
 
-    def unseen(self, penalty: float) -> Unseen | None:
-        """The directions that the root of `problem.smoother` lacks."""
-        return None
+    @abstractmethod
+    def smoother(self, scaled: Floats, penalty: float) -> tuple[float, Floats, Unseen | None]:
+        """The effective degrees of freedom, a root of the scaled covariance, and the directions that it lacks."""
 
 
 class Scaled(Scaling):
@@ -126,7 +129,10 @@ class Scaled(Scaling):
             y * (y_present / y_length),
         )
 
-    def unseen(self, penalty: float) -> Unseen | None:
+    def smoother(self, scaled: Floats, penalty: float) -> tuple[float, Floats, Unseen | None]:
+        return *self.problem.smoother(scaled, penalty), self._unseen(penalty)
+
+    def _unseen(self, penalty: float) -> Unseen | None:
         if self.problem.ridge_share < 1 or not penalty:
             return None
         seen = self.problem.spectrum.directions
@@ -148,6 +154,9 @@ class Scaled(Scaling):
 class SparseScaled(Scaling):
     """From rows that are mostly dummies, which centring would fill."""
 
+    problem: SparsePenalized
+    _dense: Callable[[], Scaled]
+
     @classmethod
     def of(cls, training: Training, settings: Experiment, ridge_share: float) -> "SparseScaled | None":
         """None for other rows or few columns, without a free intercept, or if centring would cost digits."""
@@ -165,15 +174,20 @@ class SparseScaled(Scaling):
         present = spreads > found._x_noise
         x_lengths, (y_length, y_present) = np.where(present, spreads, 1.0), _lengths(y, y, factor.y_noise)
         x = x @ diags_array(present / x_lengths)
+        found._dense = dense = cache(lambda: Scaled(training, settings, ridge_share))
         found.problem = SparsePenalized(
             ridge_share,
             *found._scale(x_lengths, y_length),
             products=csr_array(x.T @ x),
             means=sums * present / x_lengths,
             moments=y @ x * (y_present / y_length),
-            dense=lambda: Scaled(training, settings, ridge_share).problem,
+            dense=lambda: dense().problem,
         )
         return found
+
+    def smoother(self, scaled: Floats, penalty: float) -> tuple[float, Floats, Unseen | None]:
+        found = self.problem.smoother(scaled, penalty)
+        return (*found, None) if found else self._dense().smoother(scaled, penalty)
 
 
 def _lengths(centred: Floats, columns: Floats, noise: Floats | float) -> tuple[Floats, np.ndarray]:

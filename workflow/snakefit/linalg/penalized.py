@@ -30,10 +30,6 @@ class Penalty(ABC):
     def path(self, lambdas: Floats, known: Floats | None = None) -> Floats:
         """One column of coefficients for each λ, in falling order. `known` holds the first of them."""
 
-    @abstractmethod
-    def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats]:
-        """The effective degrees of freedom, and a square root of the inverse Hessian on the active columns."""
-
     def l1(self, penalty: float) -> Floats:
         return penalty * (1 - self.ridge_share) * self.absolute
 
@@ -76,6 +72,7 @@ class Penalized(Penalty):
         return np.hstack(parts + ([self.spectrum.solutions(lambdas[sparse:])] if sparse < len(lambdas) else []))
 
     def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats]:
+        """The effective degrees of freedom, and a square root of the inverse Hessian on the active columns."""
         active = np.flatnonzero(theta) if self.ridge_share < 1 else np.arange(len(theta))
         whole = len(active) == len(theta)
         spectrum = self.spectrum if whole else Spectrum(self.x[:, active], self.y, self.squared[active])

@@ -11,7 +11,6 @@ from snakefit.arrays import Floats, Mask
 from snakefit.linalg.active_set import tolerance_of, violation
 from snakefit.linalg.penalized import Penalized, Penalty
 from snakefit.linalg.semidefinite import Semidefinite
-from snakefit.parallel import cached_property
 
 # Past this many products with the cross-products for one λ, the columns are too close to each other for this method.
 _MOST_PRODUCTS = 3000
@@ -30,10 +29,6 @@ class SparsePenalized(Penalty):
     moments: Floats
     dense: Callable[[], Penalized]
 
-    @cached_property
-    def _dense(self) -> Penalized:
-        return self.dense()
-
     def _times(self, theta: Floats) -> Floats:
         return blas.daxpy(self.means, self.products @ theta, a=-(self.means @ theta))
 
@@ -50,7 +45,7 @@ class SparsePenalized(Penalty):
                 ahead = start + share * (start - solutions[-2])
                 start = np.where(ahead * start > 0, ahead, 0)
             if not penalty or (found := self._solve(start, self.l1(penalty) / 2, self.l2(penalty))) is None:
-                return self._dense.path(lambdas, np.transpose(solutions) if solutions else None)
+                return self.dense().path(lambdas, np.transpose(solutions) if solutions else None)
             solutions.append(found)
         return np.transpose(solutions)
 
@@ -95,8 +90,10 @@ class SparsePenalized(Penalty):
             residual -= length * product
         return step, most
 
-    def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats]:
-        """With a ridge penalty, the root also covers the directions that no row shows."""
+    def smoother(self, theta: Floats, penalty: float) -> tuple[float, Floats] | None:
+        """As that of the dense problem, with the directions that no row shows. None if λ is too small to fix those."""
+        if not penalty:
+            return None
         active = np.flatnonzero(theta) if self.ridge_share < 1 else np.arange(len(theta))
         l2, means, products = self.l2(penalty)[active], self.means[active], self.products[active][:, active]
         if not len(active):
@@ -108,7 +105,7 @@ class SparsePenalized(Penalty):
             return blas.dger(-1.0, units @ means, units @ means, a=matrix, overwrite_a=True)
 
         if not (found := Semidefinite.of(hessian)) or (l2.any() and len(found.dependent)):
-            return self._dense.smoother(theta, penalty)
+            return None
         inverse = lapack.dtrtri(found.triangle, overwrite_c=True)[0]
         inverse *= units.diagonal()[found.kept, None]
         root = np.zeros((len(theta), found.rank))
