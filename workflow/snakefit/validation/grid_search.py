@@ -140,9 +140,13 @@ class GridSearch:
             chosen.setdefault(variant, []).append(trial)
         return chosen
 
-    def held_out(self) -> HeldOut:
-        chosen, first = self._chosen_trials(), self.variants[0]
-        predictions = np.full((self.folds.validation.repeats, self.table.layout.n_rows), np.nan)
+    def _predictions(self, chosen: dict[Variant, list[Trial]]) -> Floats:
+        shape = self.folds.validation.repeats, self.table.layout.n_rows
+        for variant, trials in chosen.items():
+            if shape == (1, variant.sets.problem.n) and len(chosen) == 1 and len(trials) == len(variant.first_repeat):
+                # The usual case needs no copy.
+                return variant.out_of_fold()[None]
+        predictions = np.full(shape, np.nan)
         for variant, trials in chosen.items():
             for repeat in dict.fromkeys(trial.split.repeat for trial in trials):
                 own = [trial for trial in trials if trial.split.repeat == repeat]
@@ -151,6 +155,10 @@ class GridSearch:
                 for part in variant.sets.problem.blocks():
                     scored = ~np.isnan(values[part])
                     predictions[repeat, variant.sets.problem.rows[part][scored]] = values[part][scored]
+        return predictions
+
+    def held_out(self) -> HeldOut:
+        chosen, first = self._chosen_trials(), self.variants[0]
         design = first.sets.columns.design
         return HeldOut(
             target=design.target.original,
@@ -159,7 +167,7 @@ class GridSearch:
             weights=first.settings.weights if not self.common_rows or self.common_rows.weighted else None,
             selected=self.selected_label(),
             unscorable=next(filter(None, (variant.unscorable for variant in chosen)), None),
-            predictions=predictions,
+            predictions=self._predictions(chosen),
         )
 
 
