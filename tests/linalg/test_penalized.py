@@ -111,3 +111,11 @@ def test_paths_on_nested_dummies_are_optimal(seed, share, products):
     assert dense.called == (products == 5)
     assert violations(centred, y, share, lambdas, thetas).max() < 1e-9
     assert problem.smoother(thetas[:, 5], lambdas[5])[0] == pytest.approx(dense().smoother(thetas[:, 5], lambdas[5])[0])
+
+
+def test_twin_columns_enter_a_lasso_together():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(100, 3)) @ [[1, 2.54, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+    x, y, ones = x / np.linalg.norm(x, axis=0), (x[:, 0] + x[:, 2] + random.normal(size=100)) / 17, np.ones(4)
+    thetas = Penalized(0, ones, ones, x, y).path(np.geomspace(2, 0.01, 30))
+    assert thetas[0].any() and np.array_equal(thetas[0] != 0, thetas[1] != 0)

@@ -12,6 +12,7 @@ from snakefit.linalg.homotopy import lasso_by_knots
 _SCREENED_CELLS, _STRETCH, _SPARE_COLUMNS = 400_000, 10, 200
 # With more columns, a pivot for every knot costs more than a few Newton steps for every λ.
 _MOST_BY_KNOTS = 600
+_AT_BOUND = 1 - 1e-8
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
 
@@ -49,7 +50,10 @@ class LassoPath:
         """The leading solutions, as far as the rows confirm them."""
         columns = self._columns
         found = lasso_by_knots(columns @ columns.T, columns @ self._y, self._l1, lambdas)
-        return found[: self._among(np.arange(len(columns))).confirm(found, lambdas)[0]]
+        count, gradients = self._among(np.arange(len(columns))).confirm(found, lambdas)
+        # Rounding has picked one of two twins if the other is at its bound. Newton's steps let them share the effect.
+        twins = (found == 0) & (np.abs(gradients) > _AT_BOUND * np.outer(lambdas[: len(found)], self._l1))
+        return found[: min(count, leading(~(twins.any(axis=1) & found.any(axis=1))))]
 
     def _among(self, places: Integers) -> ActiveSet:
         return ActiveSet(self._columns[places], self._y, self._l1[places], self._l2[places], self._hessian, places)
