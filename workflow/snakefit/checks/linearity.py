@@ -105,9 +105,8 @@ class _Model:
         return self._orthonormal(self._within(x), lengths(x * self._roots))
 
     def _columns(self, part: Rows) -> Floats:
-        rows = self._sample.residuals.problem.compact_weighted_block(part)[
-            :, self._sample.variant.training.places[self._dense]
-        ]
+        training = self._sample.variant.training
+        rows = training.problem.compact_weighted_block(part)[:, training.places[self._dense]]
         return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
     def _orthonormal(self, columns: Floats, sizes: Floats) -> Floats:

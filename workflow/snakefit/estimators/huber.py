@@ -22,10 +22,8 @@ class Huber(Estimator):
 
     def equations(self, training: Training, fit: Fit, residuals: Floats) -> Equations:
         limit = CLIP * (fit.scale or 0.0)
-        scores, slopes = (
-            np.clip(residuals, -limit, limit),
-            ((-limit <= residuals) & (residuals <= limit)).astype(np.int8),
-        )
+        scores = np.clip(residuals, -limit, limit)
+        slopes = (scores == residuals).astype(np.int8)
         if not limit or not fit.df or slopes.sum() < 2:
             return Equations(scores, slopes, np.nan)
         # Huber's correction for few rows, as in MASS.

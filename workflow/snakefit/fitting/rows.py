@@ -58,8 +58,9 @@ class UsedRows:
     def codes(self, category: Category) -> Integers:
         if category not in self._codes:
             # Matching the levels is done anew for each block, which only pays while they are few.
-            parts = self.blocks() if len(category.levels) < _FEW_LEVELS else [slice(None)]
-            kind = np.int16 if len(category.levels) < _FEW_LEVELS else np.int32
+            few = len(category.levels) < _FEW_LEVELS
+            parts = self.blocks() if few else [slice(None)]
+            kind = np.int16 if few else np.int32
             self._codes[category] = joined((category.codes(self.reader(part)).astype(kind) for part in parts), self.n)
         return self._codes[category]
 

@@ -109,10 +109,8 @@ class _Problem:
         """The optimum, if the rows keep these sides of the fit. Those with 0 are free."""
 
         def sums(block: Floats, part: slice) -> tuple[Floats, Floats]:
-            members, residuals = (
-                np.array([sides[part] > 0, sides[part] < 0], float),
-                self._residuals(pilot, block, part),
-            )
+            members = np.array([sides[part] > 0, sides[part] < 0], float)
+            residuals = self._residuals(pilot, block, part)
             return np.column_stack([members @ block, members @ residuals]), residuals[sides[part] == 0]
 
         totals, free = zip(*self._x.map(sums), strict=True)

@@ -7,6 +7,7 @@ from scipy.linalg import qr, svd
 
 from snakefit.arrays import Floats
 from snakefit.linalg.factors import lengths
+from snakefit.linalg.semidefinite import VANISHED
 
 # A singular value below this share of its columns' lengths is rounding, and so is a smaller variance of a unit target.
 _ROUNDING, _LEAST_VARIANCE = 1e-14, 1e-32
@@ -14,8 +15,6 @@ _ROUNDING, _LEAST_VARIANCE = 1e-14, 1e-32
 _DEPTH, _SATURATED_DEPTH = 1e-24, 1e-6
 # Eigenvectors of cross-products take a third of an SVD's time, and lose as many digits as the eigenvalues span.
 _MANY_COLUMNS, _MOST_SPREAD = 200, 1e6
-# What rounding in such an eigenvector leaves of an exact dependency.
-_VANISHED = 1e-12
 # Columns whose lengths differ by more than this would cost the usual SVD too many digits.
 _GRADED = 1e4
 
@@ -66,9 +65,9 @@ def _svd(x: Floats) -> tuple[Floats, Floats, Floats]:
         values, vectors = np.sqrt(squares[::-1][:count]), np.ascontiguousarray(vectors[:, ::-1])
         vectors, rest = vectors[:, :count], vectors[:, count:]
         # Cross-products cannot tell a small singular value from none, but the columns themselves can.
-        if tall is x and np.all(lengths(x @ rest) <= _VANISHED * (lengths(x) @ np.abs(rest))):
+        if tall is x and np.all(lengths(x @ rest) <= VANISHED * (lengths(x) @ np.abs(rest))):
             return x @ vectors / values, values, vectors.T
-        if tall is not x and np.all(lengths(rest.T @ x) <= _VANISHED * lengths(x)):
+        if tall is not x and np.all(lengths(rest.T @ x) <= VANISHED * lengths(x)):
             return vectors, values, (vectors / values).T @ x
     return np.linalg.svd(x, full_matrices=False)
 

@@ -9,6 +9,7 @@ from scipy.linalg import blas, lapack
 
 from snakefit.arrays import Floats, Mask
 from snakefit.linalg.active_set import tolerance_of, violation
+from snakefit.linalg.influence import row_squares
 from snakefit.linalg.penalized import Penalized, Penalty
 from snakefit.linalg.semidefinite import Semidefinite
 
@@ -110,4 +111,4 @@ class SparsePenalized(Penalty):
         inverse *= units.diagonal()[found.kept, None]
         root = np.zeros((len(theta), found.rank))
         root[active[found.kept]] = inverse
-        return found.rank - float(l2[found.kept] @ np.einsum("ij,ij->i", inverse, inverse)), root
+        return found.rank - float(l2[found.kept] @ row_squares(inverse)), root
